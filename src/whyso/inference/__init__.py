@@ -1,0 +1,1 @@
+"""Answers from graphs: what is seen, what happens if, and what would have happened."""

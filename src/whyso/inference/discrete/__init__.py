@@ -1,0 +1,1 @@
+"""Networks of probability tables: exact sums, and the BIF format."""

@@ -1,0 +1,1 @@
+"""Whether a diagram settles a query, and by which formula."""
