@@ -1,10 +1,13 @@
 """Bytes to text, and writes that never leave half a file."""
 
+import gzip
 import os
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from uuid import uuid4
 
-from whyso.runtime.errors import DataError, OptionError
+from whyso.runtime.errors import DataError, LimitError, OptionError
 
 PathLike = str | os.PathLike[str]
 
@@ -20,9 +23,49 @@ def read_bytes(path: PathLike) -> bytes:
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
     """The text of a file in UTF-8, UTF-16 or cp1252, or in the encoding given."""
+    return _decode(read_bytes(path), path, encoding)
+
+
+def read_packed_text(path: PathLike, limit: int) -> str:
+    """The text of a file, gzipped if its name ends in `.gz`, refusing more than `limit` bytes of it."""
+    try:
+        with (gzip.open if _is_packed(path) else open)(os.path.expanduser(path), "rb") as stream:
+            # Measured in pieces first, so that a small file cannot unpack into all the memory.
+            size = 0
+            while piece := stream.read(2**16):
+                size += len(piece)
+                _check_size(size, limit, path)
+            stream.seek(0)
+            return _decode(stream.read(size), path, None)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(
+            f"Cannot read {os.fspath(path)}: {getattr(error, 'strerror', '') or error}."
+        ) from error
+
+
+def write_packed_text(path: PathLike, pieces: Iterable[str], limit: int) -> None:
+    """Write what `read_packed_text` reads back under the same limit."""
+    content = bytearray()
+    for piece in pieces:
+        content += piece.encode()
+        _check_size(len(content), limit, path)
+    write_bytes(
+        path, gzip.compress(content, compresslevel=6, mtime=0) if _is_packed(path) else bytes(content)
+    )
+
+
+def _is_packed(path: PathLike) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+def _check_size(size: int, limit: int, path: PathLike) -> None:
+    if size > limit:
+        raise LimitError(f"The text of {os.fspath(path)} is over the limit of {limit:,} bytes.")
+
+
+def _decode(content: bytes, path: PathLike, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
-    content = read_bytes(path)
     if encoding is None:
         # With every encoding allowed, short Western headers above numbers are often misread.
         matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
