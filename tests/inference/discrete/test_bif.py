@@ -142,3 +142,12 @@ def test_public_networks_round_trip(public_data, tmp_path, name):
     network = read_bif(public_data / "networks" / f"{name}.bif.gz")
     write_bif(network, tmp_path / "net.bif")
     assert read_bif(tmp_path / "net.bif") == network
+
+
+def test_pyagrum_reads_what_is_written(tmp_path):
+    pyagrum = pytest.importorskip("pyagrum")
+    network = parse_bif(TEXT.replace("0.1, 0.9", "1e-5, 0.99999").replace("0.2, 0.8", "0, 1"))
+    write_bif(network, tmp_path / "net.bif")
+    loaded = pyagrum.loadBN(str(tmp_path / "net.bif"))
+    table = loaded.cpt("c").reorganize(["c", "b", "a"]).toarray()
+    np.testing.assert_allclose(table, network.tables["c"], rtol=1e-6)

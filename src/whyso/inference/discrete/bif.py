@@ -198,7 +198,7 @@ class _Reader:
     def _row_name(self, row: int, parents: tuple[str, ...]) -> str:
         if not parents:
             return "the table"
-        cell = zip(parents, np.unravel_index(row, self._shape(parents)), strict=True)
+        cell = zip(parents, map(int, np.unravel_index(row, self._shape(parents))), strict=True)
         return f"the row ({', '.join(spell(self._states[parent].known[state]) for parent, state in cell)})"
 
     def _chances(self, numbers: list[str], entry: Entry, name: str) -> list[float]:

@@ -13,7 +13,8 @@ from random import Random
 Step = tuple[list[int], str, int]
 Neighbours = dict[str, set[str]]
 
-_QUICK_PASSES = (48, 96, 192, 384, 768, 1536, 3072, 6144)
+# Small networks need no search: each pass sums out whatever spans at most this many cells.
+_QUICK_PASSES = (64, 256, 1024, 4096, 16384)
 _HOPELESS_WIDTH = 48
 # Trying one more order costs about as much, for each variable, as multiplying this many cells.
 _CELLS_WORTH_A_TRY = 10_000
@@ -40,13 +41,18 @@ class Plan:
         for variable in keep:
             holders[variable].add(_KEPT)
         self._holders = holders
+        # The cells that each variable was last found to need, until a step changes its tables.
+        self._needs = dict.fromkeys(sizes, 0)
 
     def eliminate(self, order: Iterable[str], most_cells: float = inf) -> list[str]:
         """Sum out each variable in turn, and return those passed over for needing more than `most_cells`."""
         scopes, holders, size = self.scopes, self._holders, self._sizes.__getitem__
-        passed_over = []
+        needs, steps, passed_over = self._needs, self.steps, []
         for variable in order:
             if not holders[variable]:
+                continue
+            if needs[variable] > most_cells:
+                passed_over.append(variable)
                 continue
             tables = list(holders[variable])
             joint = ""
@@ -56,6 +62,7 @@ class Plan:
                         joint += other
             cells = prod(map(size, joint))
             if cells > most_cells:
+                needs[variable] = cells
                 passed_over.append(variable)
                 continue
             left, result = "", len(scopes)
@@ -65,9 +72,10 @@ class Plan:
                 # Any variable that no other table holds is summed out in the same step.
                 if holding:
                     holding.add(result)
+                    needs[other] = 0
                     left += other
             scopes.append(left)
-            self.steps.append((tables, joint, cells))
+            steps.append((tables, joint, cells))
         return passed_over
 
     def finish(self) -> "Plan":
@@ -164,14 +172,14 @@ def _least_fill(graph: Neighbours, sizes: Mapping[str, int], handicap: Mapping[s
 
 
 def _sweep(neighbours: Neighbours) -> Iterator[str]:
-    """Breadth first from one end of each component. On lattices, greedy orders meet in wide fronts."""
+    """Cuthill and McKee's order, from one end of each component. Greedy orders do badly on lattices."""
 
     def spread(start: str) -> list[str]:
         reached, seen = [start], {start}
         for variable in reached:
             fresh = neighbours[variable] - seen
             seen |= fresh
-            reached += sorted(fresh)
+            reached += sorted(fresh, key=lambda other: (len(neighbours[other]), other))
         return reached
 
     done: set[str] = set()

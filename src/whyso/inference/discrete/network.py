@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Each variable's states, parents and table. A table's axes are the parents in order, then the variable."""
+    """Each variable's states, parents and table. A table's axes are the parents, then the variable."""
 
     states: Mapping[str, tuple[str, ...]]
     parents: Mapping[str, tuple[str, ...]]
