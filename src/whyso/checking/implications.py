@@ -6,9 +6,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from whyso.graphs.edges import Edge
-from whyso.graphs.equivalence import PartlyDirected
 from whyso.graphs.graph import Graph
+from whyso.graphs.members import one_member
 from whyso.graphs.walks import find_cycle, reach
 from whyso.runtime.errors import GraphError
 
@@ -51,13 +50,12 @@ class Diagram:
         if lagged := next((edge for edge in graph.edges if edge.lag), None):
             raise GraphError(f"check needs a graph without lags; this one has {lagged}.")
         number = {name: position for position, name in enumerate(names)}
-        try:
-            edges = graph.dag().edges if graph.kind == "cpdag" else _without_circles(graph)
-        except GraphError:
-            return _mended(
-                len(names), sorted((number[e.source], e.mark, number[e.target]) for e in graph.edges)
-            )
-        return cls(len(names), frozenset((number[e.source], e.mark, number[e.target]) for e in edges))
+        member = one_member(graph)
+        links, added = (
+            frozenset((number[edge.source], edge.mark, number[edge.target]) for edge in edges)
+            for edges in (member.graph.edges, member.added)
+        )
+        return cls(len(names), links, member.is_mended, added)
 
     def edited(self, add: Iterable[Link] = (), remove: Iterable[Link] = ()) -> "Diagram":
         return Diagram(self.size, self.links.difference(remove).union(add))
@@ -104,42 +102,3 @@ class Diagram:
         for source, target in pairs:
             sources[target].add(source)
         return sources
-
-
-def _without_circles(graph: Graph) -> tuple[Edge, ...]:
-    """Zhang's member of a pag: `o->` becomes `->`, and `o-o` is oriented without a new collider."""
-    circles = Graph([(edge.source, "--", edge.target) for edge in graph.edges if edge.mark == "o-o"])
-    rest = [edge._replace(mark=edge.mark.lstrip("o")) for edge in graph.edges if edge.mark != "o-o"]
-    return Graph([*rest, *circles.dag().edges], kind="admg").edges
-
-
-def _mended(size: int, drawn: Sequence[Link]) -> Diagram:
-    """Keep every arrowhead, and orient the rest. Where that would make a new collider, link its ends."""
-    graph = PartlyDirected(size, [(a, b) for a, mark, b in drawn if mark == "->"])
-    links = {link for link in drawn if link[1] == "<->"}
-    for source, mark, target in drawn:
-        if mark == "o->" and source in reach([target], graph.children.__getitem__):
-            links.add((source, "<->", target))
-        elif mark == "o->":
-            graph.orient(source, target)
-    open_links = [(a, b) for a, mark, b in drawn if mark in ("--", "o-o")]
-    graph = PartlyDirected(size, graph.edges()[0], open_links)
-    around, waiting = graph.adjacent, set(range(size))
-
-    def unshielded(node: int) -> set[tuple[int, int]]:
-        loose = around[node] - graph.parents[node]
-        return {(min(a, b), max(a, b)) for a in loose for b in around[node] - around[a] - {a}}
-
-    while waiting:
-        sinks = (node for node in waiting if waiting.isdisjoint(graph.children[node]))
-        sink = min(sinks, key=lambda node: (len(unshielded(node)), node))
-        for a, b in unshielded(sink):
-            around[a].add(b)
-            around[b].add(a)
-        waiting.remove(sink)
-        for parent in around[sink]:
-            around[parent].remove(sink)
-            links.add((parent, "->", sink))
-    pairs = {frozenset(link[::2]) for link in drawn}
-    added = frozenset(link for link in links if frozenset(link[::2]) not in pairs)
-    return Diagram(size, frozenset(links), True, added)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from whyso.graphs.edges import ESCAPES, KINDS, MIRRORED_MARKS, SYMMETRIC_MARKS, Edge, as_edge, is_plain, spell
-from whyso.runtime.errors import GraphError
+from whyso.runtime.errors import GraphError, WhysoError
 
 if TYPE_CHECKING:
     from lark import Lark, Token
@@ -76,13 +76,13 @@ def statements(text: str) -> Iterator[Statement]:
         yield statement
 
 
-def error_at(text: str, position: int, problem: str) -> GraphError:
+def error_at(text: str, position: int, problem: str, kind: type[WhysoError] = GraphError) -> WhysoError:
     """An error that quotes the line and points at the position."""
     *earlier_lines, before = text[:position].split("\n")
     left, right = before[-50:], text[position : position + 30].partition("\n")[0]
     quoted = "".join(character if character.isprintable() else " " for character in left + right)
     place = f"Line {len(earlier_lines) + 1}, column {len(before) + 1}"
-    return GraphError(f"{place}: {problem}\n  {quoted}\n  {' ' * len(left)}^")
+    return kind(f"{place}: {problem}\n  {quoted}\n  {' ' * len(left)}^")
 
 
 @cache
@@ -111,21 +111,26 @@ def _parse(text: str) -> Any:
     raise error_at(text, position, problem)
 
 
-def _read_node(text: str, token: "Token", time: "Token | None" = None) -> tuple[str, int]:
-    """The node's name, and how many steps before the present it stands."""
-    start = token.start_pos or 0
+def unquoted(text: str, start: int, token: str, kind: type[WhysoError] = GraphError) -> str:
+    """What the quoted `token`, which stands at `start` in the text, spells."""
 
     def unescape(match: re.Match[str]) -> str:
         code = match[1]
         if len(code) > 1:
             return chr(int(code[1:], 16))
         if code not in _UNESCAPES:
-            raise error_at(text, start + 1 + match.start(), r"Unknown escape. Write a backslash as \\.")
+            raise error_at(text, start + 1 + match.start(), r"Unknown escape. Write a backslash as \\.", kind)
         return _UNESCAPES[code]
 
+    return _ESCAPE.sub(unescape, token[1:-1])
+
+
+def _read_node(text: str, token: "Token", time: "Token | None" = None) -> tuple[str, int]:
+    """The node's name, and how many steps before the present it stands."""
+    start = token.start_pos or 0
     if token.type == "NAME" and not is_plain(token):
         raise error_at(text, start, f"If this is a name, it needs quotes: {spell(token)}.")
-    name = str(token) if token.type == "NAME" else _ESCAPE.sub(unescape, token[1:-1])
+    name = str(token) if token.type == "NAME" else unquoted(text, start, token)
     return name, int(re.sub(r"\D", "", time or "") or 0)
 
 

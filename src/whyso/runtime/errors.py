@@ -24,6 +24,10 @@ class KnowledgeError(WhysoError):
     """Background knowledge is misspelt or contradicts itself."""
 
 
+class QueryError(WhysoError):
+    """A query is misspelt, or has no answer."""
+
+
 class OptionError(WhysoError):
     """An option has a value that it cannot take."""
 
