@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whyso.inference.mechanisms.labels import TINY, Labelling
+from whyso.inference.mechanisms.perturbing import prior_stream
 from whyso.inference.reweighting import Doubles, Reweighting
 
 
@@ -61,8 +61,7 @@ class Frequencies(Labelling):
         members = csr_array(
             (np.ones(len(cells)), (cells, reweighting.groups)), shape=(self.table.size, reweighting.size)
         )
-        # Seeding by the cells keeps the priors of a model's tables independent.
-        rng = np.random.default_rng([reweighting.seed, 3, crc32(cells.astype(np.int64).tobytes())])
+        rng = prior_stream(reweighting, cells.astype(np.int64), 0)
         prior = rng.standard_gamma(1 / self.labels, (count, self.table.size // self.labels, self.labels))
         unseen = np.flatnonzero(self.counts.reshape(-1, self.labels).sum(axis=1) == 0)
         # With a draw each, ignorance of many combinations would average out into false confidence.
