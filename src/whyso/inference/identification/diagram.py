@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import heapify, heappop, heappush
 
 from whyso.graphs.edges import Edge, spell
@@ -21,6 +21,7 @@ class Diagram:
     """The nodes with which each shares a hidden cause."""
 
     @classmethod
+    @lru_cache(maxsize=32)
     def of(cls, graph: Graph) -> "Diagram":
         """The graph must hold only `->` and `<->`, without lags."""
         names = _causes_first(graph)
