@@ -18,6 +18,8 @@ Atoms = Sequence[Doubles] | None
 MOST_COEFFICIENTS = 4000
 KEPT = -np.inf
 """The price of a block that always stays."""
+LEAST_FREEDOM = 1.0
+"""A block that is kept on suspicion keeps some effective coefficients, so that intervals allow for it."""
 ROUGH = 3.0
 """The tolerance of fits that only guide the search."""
 
@@ -59,19 +61,28 @@ class Draft:
             basis, prior, self.posterior.coefficients.reshape(loss.outputs, -1), columns, loss, atoms
         )
 
-    def pruned(self, columns: Doubles, loss: Loss, atoms: Atoms = None) -> Surface:
+    def pruned(self, columns: Doubles, loss: Loss, is_wary: bool, atoms: Atoms = None) -> Surface:
         """Without the blocks that do not earn their price, or the features that the data hardly move."""
         kept = self.prior.earning(self.posterior)[: len(self.basis)]
+        if is_wary:
+            kept |= self._suspects(kept)
         is_moved = self.posterior.freedoms.reshape(loss.outputs, -1).max(axis=0) > 0.01
         is_smooth = self.basis.terms @ [isinstance(source, Indicators) for source in self.basis.inputs] == 0
-        is_higher = self.basis.terms.max(axis=1, initial=0) > 2
+        is_higher = self.basis.terms.clip(1).prod(axis=1) > 8
         kept &= is_moved | ~(is_smooth & is_higher)
         basis, own = Basis(self.basis.inputs, self.basis.terms[kept]), np.tile(kept, loss.outputs)
-        posterior = self.prior.take(own).tune(self.near.take(own))[1]
+        posterior = self.prior.take(own).tune(self.near.take(own), least=LEAST_FREEDOM * is_wary)[1]
         if not loss.is_quadratic:
             design = Design(basis, columns, loss.outputs, atoms)
             posterior = descend(design, loss, self.posterior.coefficients[own], posterior.penalty)[2]
         return Surface.of(basis, posterior)
+
+    def _suspects(self, earning: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Where one thing is not straight, the other curves and the rest of each interaction seldom are."""
+        involved = self.basis.terms > 0
+        proven = involved[earning & np.isfinite(self.prior.prices[: len(earning)])]
+        groups = {group.tobytes() for group in proven}
+        return np.array([bool(groups) and (own.sum() == 1 or own.tobytes() in groups) for own in involved])
 
 
 def check_size(coefficients: int) -> None:

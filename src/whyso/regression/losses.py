@@ -119,6 +119,10 @@ class Choices(Loss):
         return self.labels - 1
 
     @property
+    def unit(self) -> float:
+        return 0.25
+
+    @property
     def intercept_variance(self) -> float:
         return 400.0  # Finite, for the sake of labels that never occur
 

@@ -77,8 +77,15 @@ class Prior:
     def take(self, kept: NDArray[Any]) -> "Prior":
         return Prior(self.variances[kept], self.blocks[kept], self.prices[kept])
 
-    def tune(self, loss: Quadratic, rounds: int = MOST_ROUNDS) -> tuple["Prior", Posterior]:
-        """MacKay's fixed point for the factor on each block's variances."""
+    def tune(
+        self, loss: Quadratic, rounds: int = MOST_ROUNDS, least: float = 0.0
+    ) -> tuple["Prior", Posterior]:
+        """MacKay's fixed point for the factor on each block's variances, down to a floor.
+
+        With `least` at 1, a block keeps about one effective coefficient, and an eighth of the others.
+        """
+        counts = np.bincount(self.blocks)
+        floors = least * np.minimum(0.8 + 0.12 * counts, 0.5 * counts)
         variances = self.variances
         start = 1.0 if loss.squares is None else loss.squares / loss.rows + 1e-200
         posterior = loss.solve(start / variances)
@@ -86,11 +93,14 @@ class Prior:
             sizes = np.bincount(self.blocks, posterior.coefficients**2 / variances)
             freedoms = np.bincount(self.blocks, posterior.freedoms)
             factors = (sizes / np.maximum(freedoms, 1e-12)).clip(1e-4, 30)
+            factors = np.maximum(factors, np.minimum(floors / np.maximum(freedoms, 1e-12), 100))
             factors[(freedoms < 0.01) & (factors < 1)] = factors[FIXED] = 1
             variances = variances * factors[self.blocks]
             before, posterior = posterior, loss.solve(posterior.dispersion / variances)
             moved = np.abs(np.bincount(self.blocks, posterior.freedoms) - freedoms)
-            if (moved < 0.05 + 0.03 * freedoms).all() and posterior.dispersion > 0.9 * before.dispersion:
+            if (
+                moved < 0.03 * freedoms + (0 if least else 0.05) + 1e-6
+            ).all() and posterior.dispersion > 0.9 * before.dispersion:
                 break
         return replace(self, variances=variances), posterior
 

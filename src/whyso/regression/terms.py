@@ -28,7 +28,7 @@ class Wish:
     """What to search among."""
 
     reach: Reach = "interactions"
-    price: float = 1.2
+    price: float = 0.8
     """The log evidence that a block must earn. It is low: a missed curve costs more than a needless one."""
     keep_lines: bool = True
     """Whether each column's straight effect stays whatever the evidence, and is not shrunk."""
@@ -81,8 +81,8 @@ class TermSearch:
                 break
             fit = fit.grown(blocks, self.sample, part, self.atoms)
         if len(self.rows) < self.columns.shape[1]:
-            return fit.grown([], self.columns, loss).pruned(self.columns, loss)
-        return fit.pruned(self.sample, loss, self.atoms)
+            return fit.grown([], self.columns, loss).pruned(self.columns, loss, wish.keep_lines)
+        return fit.pruned(self.sample, loss, wish.keep_lines, self.atoms)
 
     def _main_effects(self, columns: Group, loss: Loss, wish: Wish) -> list[Block]:
         cases, price = self.columns.shape[1], wish.price + 0.4 * np.log(max(len(columns), 1))
@@ -139,8 +139,11 @@ class TermSearch:
         probes = [self._products(group, 4 if len(group) == 2 else 1, 40) for group in candidates]
         products = Basis(self.inputs, np.vstack([terms for terms, _ in probes]))(sample, atoms)
         # Only the part of a product that the fit could not already express counts.
-        own = slice(len(features))
-        inverse = fit.posterior.inverse[own, own] * len(self.rows) / sample.shape[1] / loss.outputs
+        if loss.outputs == 1:
+            inverse = fit.posterior.inverse * len(self.rows) / sample.shape[1]
+        else:
+            penalty = fit.posterior.penalty[: len(features)]
+            inverse = np.linalg.inv((features * weights) @ features.T + np.diag(penalty))
         products -= ((products * weights) @ features.T @ inverse) @ features
         scores = _score_tests(products, residuals) - 3 * np.log(np.concatenate([o for _, o in probes]))
         sizes = np.array([len(orders) for _, orders in probes])

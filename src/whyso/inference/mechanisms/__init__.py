@@ -1,1 +1,1 @@
-"""The distribution of one column given others, as something that noise can be put through and recovered from."""
+"""The distribution of one column given others, which noise can be put through and recovered from."""

@@ -67,7 +67,7 @@ def _fit_label(target: Column, parents: Doubles, labels: list[int], family: str,
         if family == "table" or not labels or len(values) >= DENSE * prod(labels) or not has_rival:
             return table
     wish = WISHES.get(family, Wish())
-    logistic = Logistic.fit(TermSearch(parents, labels, seed), values, max(count, 1), target.ordered, wish)
+    logistic = Logistic.fit(TermSearch(parents, labels, seed), values, max(count, 2), target.ordered, wish)
     if table is None:
         return logistic
     rows = subsample(len(values), 4 * CONTEST_ROWS, seed)

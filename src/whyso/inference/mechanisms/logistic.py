@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whyso.inference.mechanisms.labels import Labelling
 from whyso.inference.mechanisms.perturbing import prior_stream, steps
@@ -13,15 +14,22 @@ from whyso.regression.losses import Choices, softmax
 from whyso.regression.surfaces import Surface
 from whyso.regression.terms import TermSearch, Wish
 
+NEVER = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Logistic(Labelling):
     odds: Surface
     ordered: bool
+    seen: NDArray[np.bool_]
+    """Which labels have odds. Those that never occurred are left out, as nothing would bound theirs."""
 
     @classmethod
     def fit(cls, search: TermSearch, values: Doubles, labels: int, ordered: bool, wish: Wish) -> Self:
-        return cls(search.fit(Choices(values.astype(np.intp), labels), wish), ordered)
+        seen = np.bincount(values.astype(np.intp), minlength=labels) > 0
+        if seen.sum() == 1:
+            seen[seen.argmin()], wish = True, replace(wish, columns=())
+        return cls(search.fit(_choices(values, seen), wish), ordered, seen)
 
     @property
     def family(self) -> str:
@@ -30,17 +38,24 @@ class Logistic(Labelling):
 
     @property
     def labels(self) -> int:
-        return len(self.odds.coefficients) + 1
+        return len(self.seen)
 
     def chances(self, parents: Doubles) -> Doubles:
-        return softmax(self.odds(parents))
+        chances = np.full((self.labels, parents.shape[1]), NEVER)
+        chances[self.seen] = softmax(self.odds(parents)) * (1 - NEVER * np.count_nonzero(~self.seen))
+        return chances
 
     def refit(self, parents: Doubles, values: Doubles) -> Self:
-        return replace(self, odds=self.odds.refit(parents, Choices(values.astype(np.intp), self.labels)))
+        known = self.seen[values.astype(np.intp)]
+        return replace(self, odds=self.odds.refit(parents[:, known], _choices(values[known], self.seen)))
 
     def replicates(
         self, parents: Doubles, values: Doubles, reweighting: Reweighting, count: int
     ) -> Sequence[Self]:
-        loss, rng = Choices(values.astype(np.intp), self.labels), prior_stream(reweighting, values, 1)
+        loss, rng = _choices(values, self.seen), prior_stream(reweighting, values, 1)
         moves = steps(self.odds, parents, loss, reweighting, count, rng)
         return [replace(self, odds=self.odds.moved(step)) for step in moves]
+
+
+def _choices(values: Doubles, seen: NDArray[np.bool_]) -> Choices:
+    return Choices((np.cumsum(seen) - 1)[values.astype(np.intp)], int(seen.sum()))

@@ -98,7 +98,9 @@ def _fit_scaled(
         family not in WISHES and len(values) >= SPREAD_ROWS + 3 * location.freedom
     ):
         spread = Spread.fit(search, blurred - fitted)
-        if spread.varies or family == "location-scale":
+        squares = ((blurred - fitted) / spread(parents)) ** 2
+        # One wild value tilts the location, and the errors that this leaves look like a changing spread.
+        if (spread.varies and squares.max() < 0.9 * squares.sum()) or family == "location-scale":
             is_steep = spread.high - spread.low > 4
             for _ in range(1 + is_steep):
                 location = search.fit(Squares(images, precisions(spread(parents))), wish)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Piled(Ranked):
         self, parents: Doubles, values: Doubles, reweighting: Reweighting, count: int
     ) -> Sequence[Self]:
         parts, inside = divide(values, self.floor, self.ceiling)
-        bodies: Sequence[Shaped | Marginal]
+        bodies: Sequence[Any]
         bodies = self.body.replicates(parents[:, inside], values[inside], reweighting.take(inside), count)
         return [
             replace(self, part=part, body=body)

@@ -202,16 +202,16 @@ class Shaped(Ranked):
         centre, spread, bands = self._setting(parents)
         nodes, (floor, ceiling) = self.noise.at(NODES), self.support.limits
         means = centre + spread * (self.noise.mean + (0 if bands is None else self._band_means @ bands))
-        # Rounding averages out unless the noise is narrower than a step.
-        is_coarse = self.support.whole and self.warp is None and spread * self.noise.width < 0.4
+        # Rounding averages out unless the noise spans only a few steps.
+        is_coarse = spread * self.noise.width < 2 * self.support.whole
         is_clipped = (centre + spread * nodes[0] < floor) | (centre + spread * nodes[-1] > ceiling)
         cases = np.argsort(centre) if self.warp else np.flatnonzero(is_coarse | is_clipped)
         if not len(cases):
             return np.asarray(means)
         images = centre[cases] + spread[cases] * nodes[:, None]
         values = (self.warp.backward(images) if self.warp else images).clip(floor, ceiling)
-        if np.any(is_coarse):
-            values = np.where(np.asarray(is_coarse)[cases], self.support.finish(values), values)
+        if self.support.whole:
+            values = _rounded_on_average(values)
         if self.warp:
             means[:] = 0
         else:
@@ -221,6 +221,13 @@ class Shaped(Ranked):
             values *= (bands[:, cases] / np.bincount(band, MASSES)[:, None])[band]
         means[cases] += MASSES @ values
         return np.asarray(means.clip(floor, ceiling))
+
+
+def _rounded_on_average(nodes: Doubles) -> Doubles:
+    """The mean of the rounded values in the stretch that each node stands for."""
+    reach = np.gradient(nodes, axis=0) / 2 + 1e-4
+    low, high = (end - np.rint(end) for end in (nodes - reach, nodes + reach))
+    return np.asarray(nodes - (high**2 - low**2) / (4 * reach))
 
 
 def fit_noise(

@@ -35,7 +35,7 @@ class Spread:
         return len(self.logarithm.basis) > 1
 
     def __call__(self, parents: Doubles) -> Doubles:
-        return np.exp(self.logarithm(parents)[0].clip(self.low, self.high))
+        return np.asarray(np.exp(self.logarithm(parents)[0].clip(self.low, self.high)))
 
     def refit(self, parents: Doubles, residuals: Doubles) -> Self:
         return self.around(self.logarithm.refit(parents, sizes(residuals)), parents)
