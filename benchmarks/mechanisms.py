@@ -18,11 +18,17 @@ WORLDS = {
     "linear": lambda a, b, c, u: 2 * a - b + 0.5 * c + gammaincinv(4, u),
     "curved": lambda a, b, c, u: np.tanh(2 * a) + np.cos(1.5 * b) + 0.3 * c + 0.6 * ndtri(u),
     "interacting": lambda a, b, c, u: a * (1 + 0.6 * b) + np.sin(b) * c + ndtri(u),
-    "multiplicative lognormal": lambda a, b, c, u: np.exp(0.4 * a + 0.4 * np.sin(b) + (0.4 + 0.1 * c) * ndtri(u)),
-    "location-scale, gamma noise": lambda a, b, c, u: a + 0.3 * b**2 + np.exp(0.3 * a - 0.2 * c) * gammaincinv(3, u),
-    "post-nonlinear": lambda a, b, c, u: np.logaddexp(0, 1 + a + 0.5 * np.abs(b) - 0.4 * c + 0.7 * ndtri(u)) ** 2,
+    "multiplicative lognormal": lambda a, b, c, u: np.exp(
+        0.4 * a + 0.4 * np.sin(b) + (0.4 + 0.1 * c) * ndtri(u)
+    ),
+    "location-scale, gamma noise": lambda a, b, c, u: (
+        a + 0.3 * b**2 + np.exp(0.3 * a - 0.2 * c) * gammaincinv(3, u)
+    ),
+    "post-nonlinear": lambda a, b, c, u: (
+        np.logaddexp(0, 1 + a + 0.5 * np.abs(b) - 0.4 * c + 0.7 * ndtri(u)) ** 2
+    ),
     "changing skew": lambda a, b, c, u: b + expit(2 * a) * -np.log1p(-u) + expit(-2 * a) * np.log(u),
-}  # fmt: skip
+}
 
 
 def causes(rng, rows):
@@ -58,7 +64,7 @@ def mechanism_accuracy(_):
 
 
 def coverage(world, rows, seed):
-    """For the mean and for a chance: at 20 cases, then averaged over the others with `a` set to each of 4 values."""
+    """For the mean and a chance: at 20 cases, then averaged over the other causes at 4 settings of `a`."""
     rng = np.random.default_rng([seed, rows, 72])
     mechanism, parents, _, values = fitted(world, rng, rows)
     cases = causes(rng, 180)

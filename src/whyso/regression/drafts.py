@@ -18,7 +18,7 @@ Atoms = Sequence[Doubles] | None
 MOST_COEFFICIENTS = 4000
 KEPT = -np.inf
 """The price of a block that always stays."""
-LEAST_FREEDOM = 1.0
+LEAST_FREEDOM = 2.0
 """A block that is kept on suspicion keeps some effective coefficients, so that intervals allow for it."""
 ROUGH = 3.0
 """The tolerance of fits that only guide the search."""

@@ -85,7 +85,7 @@ class Prior:
         With `least` at 1, a block keeps about one effective coefficient, and an eighth of the others.
         """
         counts = np.bincount(self.blocks)
-        floors = least * np.minimum(0.8 + 0.12 * counts, 0.5 * counts)
+        floors = np.minimum(least * (0.8 + 0.12 * counts), 0.9 * counts)
         variances = self.variances
         start = 1.0 if loss.squares is None else loss.squares / loss.rows + 1e-200
         posterior = loss.solve(start / variances)
