@@ -1,0 +1,1 @@
+"""Effects of a treatment, estimated from rows."""

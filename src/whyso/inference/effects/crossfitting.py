@@ -1,0 +1,80 @@
+"""What a learner is given, and the folds that keep each row out of its own prediction."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whyso.inference.effects.covariates import Singles
+from whyso.inference.reweighting import Doubles
+
+Indices = NDArray[np.intp]
+
+FOLDS = 6
+"""Costly learners merge them into three or two."""
+PILOT_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A target to predict from the features, in each arm. A plain regression has one arm."""
+
+    features: Singles
+    target: Doubles
+    weights: Doubles
+    arms: Indices
+    """The arm of each row. Every arm from 0 up occurs."""
+    folds: Indices
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        features: Singles,
+        target: NDArray[Any],
+        *,
+        arms: Indices | None = None,
+        weights: Doubles | None = None,
+        folds: Indices | None = None,
+        seed: int = 0,
+    ) -> "Task":
+        arms = np.zeros(len(target), np.intp) if arms is None else arms
+        weights = np.ones(len(target)) if weights is None else weights / weights.mean()
+        folds = deal_folds(arms, seed) if folds is None else folds
+        return cls(features, np.asarray(target, float), weights, arms, folds, seed)
+
+    @property
+    def rows(self) -> int:
+        return len(self.target)
+
+    @property
+    def shares(self) -> Doubles:
+        """Of the weight, by arm."""
+        return np.asarray(np.bincount(self.arms, self.weights) / self.weights.sum())
+
+    def own(self, by_arm: Doubles) -> Doubles:
+        """Each row's entry for the arm that it is in."""
+        return by_arm[np.arange(self.rows), self.arms]
+
+    def pilot(self) -> "Task":
+        """Enough rows of each arm to choose a learner by: the task itself, unless it is large."""
+        if self.rows <= 1.5 * PILOT_ROWS:
+            return self
+        order, count = np.random.default_rng([self.seed, 4]).permutation(self.rows), len(self.shares)
+        rows = np.concatenate([order[self.arms[order] == arm][: PILOT_ROWS // count] for arm in range(count)])
+        parts = ("features", "target", "weights", "arms", "folds")
+        return replace(self, **{part: getattr(self, part)[rows] for part in parts})
+
+
+def deal_folds(strata: Indices, seed: int, clusters: Indices | None = None) -> Indices:
+    """The fold of each row. Every stratum is spread evenly, and a cluster stays together."""
+    if clusters is not None:
+        rarest_first = np.argsort(np.argsort(np.bincount(strata), kind="stable"))[strata]
+        of_clusters = np.full(clusters.max() + 1, rarest_first.max())
+        np.minimum.at(of_clusters, clusters, rarest_first)
+        return deal_folds(of_clusters, seed)[clusters]
+    order = np.random.default_rng([seed, 3]).permutation(len(strata))
+    folds = np.empty(len(strata), np.intp)
+    folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % FOLDS
+    return folds

@@ -1,0 +1,121 @@
+"""A line and curves in each feature, and products of the pairs that the residuals call for."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from whyso.inference.effects.covariates import Singles
+from whyso.inference.effects.crossfitting import Indices, Task
+from whyso.inference.effects.learners.basis import FREE, Terms
+from whyso.inference.reweighting import Doubles
+
+LINE, BEND, WIGGLE = 1, 2, 3
+_BENDS = 2
+_MOST_CURVES = 360
+_MOST_PAIRS = 12
+
+
+class Curves(NamedTuple):
+    """Broken lines in one feature, orthogonal to the straight one, the smoothest first."""
+
+    feature: int
+    knots: Singles
+    ends: tuple[float, float]
+    mixing: Singles
+
+    def of(self, features: Singles) -> Singles:
+        return _hinges(features[:, self.feature].clip(*self.ends), self.knots).T @ self.mixing
+
+
+def linear_terms(width: int) -> Terms:
+    """The constant, then the features."""
+    return Terms(
+        lambda features: np.column_stack([np.ones(len(features), np.float32), features]),
+        np.arange(width + 1),
+        np.r_[FREE, np.full(width, LINE)],
+        np.arange(width + 1),
+    )
+
+
+def additive_terms(features: Singles, rows: int) -> Terms:
+    """`features` may be a sample of the `rows` to be fitted. The linear terms come first."""
+    width, lines = features.shape[1], linear_terms(features.shape[1])
+    numbers = [j for j in range(width) if len(np.unique(features[:, j])) > 2]
+    count = min(
+        round(1.2 * rows**0.25 * max(1, 4 / (len(numbers) + 1))), _MOST_CURVES // max(len(numbers), 1)
+    )
+    curves = [_curves(features, feature, count) for feature in numbers] if count else []
+    if not curves:
+        return lines
+    owners = np.concatenate([np.full(curve.mixing.shape[1], curve.feature) for curve in curves])
+    is_wiggle = np.concatenate([np.arange(curve.mixing.shape[1]) >= _BENDS for curve in curves])
+    may_differ = ~is_wiggle | (len(numbers) <= 5)
+    return Terms(
+        lambda features: np.hstack([lines.of(features), *(curve.of(features) for curve in curves)]),
+        np.r_[lines.groups, 1 + owners + width * (1 + is_wiggle)],
+        np.r_[lines.families, np.where(is_wiggle, WIGGLE, BEND)],
+        np.r_[lines.differs, 1 + width + np.flatnonzero(may_differ)],
+    )
+
+
+def feature_sizes(terms: Terms, coefficients: Doubles, width: int) -> Doubles:
+    """About how much each feature moves an additive fit. `coefficients` are by term and arm."""
+    return np.sqrt(np.bincount((terms.groups[1:] - 1) % width, np.mean(coefficients[1:] ** 2, axis=1)))
+
+
+def product_terms(task: Task, residuals: Doubles) -> Terms | None:
+    """For the pairs whose product explains more of the residuals, in all arms or one, than chance would."""
+    width = task.features.shape[1]
+    if width < 2:
+        return None
+    curves = [_curves(task.features, feature, 5) for feature in range(width)]
+    owners = np.concatenate([np.full(1 + min(c.mixing.shape[1], _BENDS), c.feature) for c in curves])
+
+    def factors(features: Singles, feature: int) -> Singles:
+        return np.column_stack([features[:, feature], curves[feature].of(features)[:, :_BENDS]]).clip(-4, 4)
+
+    plain = np.hstack([factors(task.features, feature) for feature in range(width)]).astype(float)
+    scores = np.zeros((width, width))
+    arms = len(task.shares)
+    for contrast in [np.ones(arms), *(np.eye(arms) - task.shares)[:, arms <= 2 :].T]:
+        pull = (residuals * task.weights * contrast[task.arms])[:, None]
+        spread = (plain**2 * (pull**2 + np.mean(pull**2)) / 2).T @ plain**2
+        np.maximum.at(scores, np.ix_(owners, owners), ((plain * pull).T @ plain) ** 2 / (spread + 1e-300))
+    scores = np.triu(scores, 1)
+    best = np.argsort(-scores, axis=None, kind="stable")[:_MOST_PAIRS]
+    best = best[scores.flat[best] > 2 * math.log(5 * len(owners) ** 2)]
+    pairs = [divmod(int(place), width) for place in best]
+    if not pairs:
+        return None
+
+    def products(features: Singles) -> list[Singles]:
+        own = {feature: factors(features, feature) for pair in pairs for feature in pair}
+        return [np.hstack([own[a] * factor[:, None] for factor in own[b].T]) for a, b in pairs]
+
+    sizes = [block.shape[1] for block in products(task.features[:1])]
+    is_curved: Indices = np.concatenate([np.arange(size) > 0 for size in sizes]).astype(np.intp)
+    groups = 2 * np.repeat(np.arange(len(pairs)), sizes) + is_curved
+    return Terms(lambda features: np.hstack(products(features)), groups, is_curved, np.arange(len(groups)))
+
+
+def _hinges(values: Singles, knots: Singles) -> Singles:
+    return np.vstack([np.ones_like(values), values, np.maximum(values - knots[:, None], 0)])
+
+
+def _curves(features: Singles, feature: int, count: int) -> Curves:
+    values = features[:, feature]
+    distinct = np.unique(values)
+    knots = distinct[1:-1]
+    if len(knots) > count:
+        inner = values[(values > distinct[0]) & (values < distinct[-1])]
+        knots = np.unique(np.quantile(inner, (np.arange(count) + 0.5) / count, method="nearest"))
+    # Orthogonalising the hinges, as they come out of a decomposition, orders them by smoothness.
+    hinges = _hinges(values, knots).astype(float)
+    lines = np.linalg.lstsq(hinges[:2] @ hinges[:2].T, hinges[:2] @ hinges[2:].T)[0]
+    mixing = np.vstack([-lines, np.eye(len(knots))])
+    bent = mixing.T @ hinges
+    spectrum, axes = np.linalg.eigh(bent @ bent.T / len(values))
+    kept = np.flatnonzero(spectrum > 1e-9)[::-1]
+    mixing = mixing @ axes[:, kept] / np.sqrt(spectrum[kept]) / np.arange(1, len(kept) + 1)
+    return Curves(feature, knots, (float(distinct[0]), float(distinct[-1])), mixing.astype(np.float32))
