@@ -58,8 +58,8 @@ class Piled(Ranked):
         self, parents: Doubles, values: Doubles, reweighting: Reweighting, count: int
     ) -> Sequence[Self]:
         parts, inside = divide(values, self.floor, self.ceiling)
-        bodies: Sequence[Any]
-        bodies = self.body.replicates(parents[:, inside], values[inside], reweighting.take(inside), count)
+        cases = parents[:, inside], values[inside], reweighting.take(inside)
+        bodies: Sequence[Any] = self.body.replicates(*cases, count)
         return [
             replace(self, part=part, body=body)
             for part, body in zip(

@@ -100,7 +100,7 @@ class Quantiles:
         return np.asarray(middle + np.add.reduceat(sums, starts) / np.add.reduceat(masses, starts))
 
     def scaled(self, origin: float | Doubles, factor: float = 1.0) -> Self:
-        return replace(self, points=np.maximum.accumulate((self.points - origin) * factor))
+        return replace(self, points=np.sort((self.points - origin) * factor))
 
     def replicates(self, values: Doubles, reweighting: Reweighting, count: int) -> list[Self]:
         """The same points, at the ranks that they have among the reweighted values."""

@@ -135,11 +135,12 @@ class Shaped(Ranked):
         rows, nudge = subsample(len(latent), 3000), 0.02
         parents, latent = parents[:, rows], latent[rows]
         smooth = replace(self, support=Support(False, None, None))
+        scores = self.noise.scores.clip(-2.5, 2.5)  # Further out, a difference is one case's whim
 
         def parts(bend: Doubles) -> Doubles:
             fit = replace(smooth, warp=warp.bent(bend)).refit(parents, latent)
             spread = fit.spread.logarithm.coefficients[0] if fit.spread else []
-            return np.concatenate([fit.location.coefficients[0], fit.noise.at(self.noise.scores), spread])
+            return np.concatenate([fit.location.coefficients[0], fit.noise.at(scores), spread])
 
         slopes = (
             np.array([parts(bend) for bend in nudge * np.eye(bends.shape[1])]) - parts(0 * bends[0])
