@@ -1,7 +1,7 @@
 """Doubly robust means under each treatment, by adjusting for covariates.
 
-A mean is the outcome model's, plus its held-out residuals under inverse propensity weights (AIPW). The weights
-are capped at a level that rises with the rows, so thin overlap cannot blow the estimate up, and the bias
+A mean is the outcome model's, plus its held-out residuals under inverse propensity weights (AIPW). Their cap
+rises with the rows, so thin overlap cannot blow the estimate up, and yet the bias
 still vanishes if either model is right. What the capped weights leave to the model widens the interval.
 """
 
@@ -37,7 +37,7 @@ class Weighting(NamedTuple):
     weights: Doubles
     """0 outside the arm. They sum to 1 less `unsupported`."""
     unsupported: float
-    """The share of the group that the arm has too few rows to stand for, which only the outcome model reaches."""
+    """The share of the group that the arm has too few rows to stand for. It is left to the outcome model."""
 
 
 class Individual(NamedTuple):

@@ -1,19 +1,16 @@
-"""A line and curves in each feature, and products of the pairs that the residuals call for."""
+"""A line and curves in each feature."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from whyso.inference.effects.covariates import Singles
-from whyso.inference.effects.crossfitting import Indices, Task
 from whyso.inference.effects.learners.basis import FREE, Terms
 from whyso.inference.reweighting import Doubles
 
 LINE, BEND, WIGGLE = 1, 2, 3
 _BENDS = 2
 _MOST_CURVES = 360
-_MOST_PAIRS = 12
 
 
 class Curves(NamedTuple):
@@ -64,41 +61,6 @@ def feature_sizes(terms: Terms, coefficients: Doubles, width: int) -> Doubles:
     return np.sqrt(np.bincount((terms.groups[1:] - 1) % width, np.mean(coefficients[1:] ** 2, axis=1)))
 
 
-def product_terms(task: Task, residuals: Doubles) -> Terms | None:
-    """For the pairs whose product explains more of the residuals, in all arms or one, than chance would."""
-    width = task.features.shape[1]
-    if width < 2:
-        return None
-    curves = [_curves(task.features, feature, 5) for feature in range(width)]
-    owners = np.concatenate([np.full(1 + min(c.mixing.shape[1], _BENDS), c.feature) for c in curves])
-
-    def factors(features: Singles, feature: int) -> Singles:
-        return np.column_stack([features[:, feature], curves[feature].of(features)[:, :_BENDS]]).clip(-4, 4)
-
-    plain = np.hstack([factors(task.features, feature) for feature in range(width)]).astype(float)
-    scores = np.zeros((width, width))
-    arms = len(task.shares)
-    for contrast in [np.ones(arms), *(np.eye(arms) - task.shares)[:, arms <= 2 :].T]:
-        pull = (residuals * task.weights * contrast[task.arms])[:, None]
-        spread = (plain**2 * (pull**2 + np.mean(pull**2)) / 2).T @ plain**2
-        np.maximum.at(scores, np.ix_(owners, owners), ((plain * pull).T @ plain) ** 2 / (spread + 1e-300))
-    scores = np.triu(scores, 1)
-    best = np.argsort(-scores, axis=None, kind="stable")[:_MOST_PAIRS]
-    best = best[scores.flat[best] > 2 * math.log(5 * len(owners) ** 2)]
-    pairs = [divmod(int(place), width) for place in best]
-    if not pairs:
-        return None
-
-    def products(features: Singles) -> list[Singles]:
-        own = {feature: factors(features, feature) for pair in pairs for feature in pair}
-        return [np.hstack([own[a] * factor[:, None] for factor in own[b].T]) for a, b in pairs]
-
-    sizes = [block.shape[1] for block in products(task.features[:1])]
-    is_curved: Indices = np.concatenate([np.arange(size) > 0 for size in sizes]).astype(np.intp)
-    groups = 2 * np.repeat(np.arange(len(pairs)), sizes) + is_curved
-    return Terms(lambda features: np.hstack(products(features)), groups, is_curved, np.arange(len(groups)))
-
-
 def _hinges(values: Singles, knots: Singles) -> Singles:
     return np.vstack([np.ones_like(values), values, np.maximum(values - knots[:, None], 0)])
 
@@ -110,7 +72,7 @@ def _curves(features: Singles, feature: int, count: int) -> Curves:
     if len(knots) > count:
         inner = values[(values > distinct[0]) & (values < distinct[-1])]
         knots = np.unique(np.quantile(inner, (np.arange(count) + 0.5) / count, method="nearest"))
-    # Orthogonalising the hinges, as they come out of a decomposition, orders them by smoothness.
+    # The principal components of the hinges come in order of smoothness.
     hinges = _hinges(values, knots).astype(float)
     lines = np.linalg.lstsq(hinges[:2] @ hinges[:2].T, hinges[:2] @ hinges[2:].T)[0]
     mixing = np.vstack([-lines, np.eye(len(knots))])

@@ -18,7 +18,7 @@ MOST_DIFFERENCES = 600
 
 
 class Terms(NamedTuple):
-    """Each has a group, whose coefficients share a variance, and a family, whose groups' variances are alike."""
+    """The coefficients of a group share a variance, and the groups of a family have similar ones."""
 
     of: Callable[[Singles], Singles]
     groups: Indices
@@ -80,7 +80,7 @@ class Block(NamedTuple):
 
 
 class Design:
-    """A basis at a task's rows, in blocks of one fold and arm. Past a size, blocks are made anew when needed."""
+    """A basis at a task's rows, in blocks of one fold and arm. Only so many are kept in memory."""
 
     def __init__(self, basis: Basis, task: Task) -> None:
         self.basis, self._features = basis, task.features

@@ -1,4 +1,4 @@
-"""The chance of each class, given the features: additive logistic regression, then trees, then calibration."""
+"""The chance of each class, given the features: logistic regression on curves and rules, then trees."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,11 +10,12 @@ from scipy.special import expit, logit
 
 from whyso.inference.effects.covariates import Singles
 from whyso.inference.effects.crossfitting import Task
-from whyso.inference.effects.learners.additive import additive_terms, linear_terms, product_terms
+from whyso.inference.effects.learners.additive import additive_terms, linear_terms
 from whyso.inference.effects.learners.basis import Basis, Design
 from whyso.inference.effects.learners.estimators import checked_learner, fit_estimator, fit_trees
 from whyso.inference.effects.learners.evidence import Prior
 from whyso.inference.effects.learners.ridge import Ridge
+from whyso.inference.effects.learners.rules import rule_terms
 from whyso.inference.reweighting import Doubles
 from whyso.runtime.running import Run
 
@@ -67,8 +68,8 @@ def _log_odds(task: Task, run: Run, learner: Any) -> list[LogOdds]:
     )
     start = np.full(pilot.rows, _logit(np.average(task.target, weights=task.weights)))
     fit = _logistic(Basis.shared(terms, task.shares), pilot, start, None, run)
-    if is_auto and (products := product_terms(pilot, pilot.target - expit(fit.fitted))):
-        fit = _logistic(Basis.shared(terms.joined(products), task.shares), pilot, fit.fitted, None, run)
+    if is_auto and task.features.shape[1] and (rules := rule_terms(fit)):
+        fit = _logistic(Basis.shared(terms.joined(rules), task.shares), pilot, fit.fitted, None, run)
     if pilot is not task:
         fit = _logistic(fit.basis, task, fit.predict(task.features)[:, 0], fit.prior, run)
     smooth = LogOdds(fit.held_out[:, 0].clip(-_SUREST, _SUREST), _of_one_arm(fit.predictor))

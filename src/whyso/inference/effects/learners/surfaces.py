@@ -13,13 +13,13 @@ from whyso.inference.effects.learners.additive import (
     additive_terms,
     feature_sizes,
     linear_terms,
-    product_terms,
 )
 from whyso.inference.effects.learners.basis import Basis, Design, Terms
 from whyso.inference.effects.learners.estimators import Folded, checked_learner, fit_estimator, fit_trees
 from whyso.inference.effects.learners.index import index_basis
 from whyso.inference.effects.learners.process import process_terms
 from whyso.inference.effects.learners.ridge import Ridge
+from whyso.inference.effects.learners.rules import rule_terms
 from whyso.inference.reweighting import MOST_REPLICATES, Doubles
 from whyso.runtime.running import Run
 
@@ -90,10 +90,12 @@ def fit_surface(task: Task, run: Run, learner: Any = "auto") -> Surface:
     if learner == "linear" or not width or task.rows < FEWEST_FOR_CURVES:
         return Surface(task, {"linear": _fit(linear_terms(width), task)}, np.ones(1))
     pilot = task.pilot()
-    stack = _stacked(pilot, _candidates(pilot, task.rows, run))
-    if pilot is not task:
-        name, best = list(stack.members.items())[stack.shares.argmax()]
-        assert isinstance(best, Ridge)
+    fits = _candidates(pilot, task.rows, run)
+    if pilot is task:
+        stack = _stacked(task, fits)
+    else:
+        name = _plainest_good(pilot, fits)
+        best = fits[name]
         refitted = Ridge(Design(best.basis, task), task, best.prior, rounds=0 if name == "index" else 3)
         stack = Surface(task, {name: refitted}, np.ones(1))
     return replace(stack, trees=fit_trees(replace(task, target=stack.residuals), run))
@@ -113,17 +115,29 @@ def _candidates(task: Task, rows: int, run: Run) -> dict[str, Ridge]:
         found = index_basis(task, fits["linear"].coefficients[1 : width + 1])
         return {"index": Ridge(Design(found[0], task), task, found[1], rounds=0)} if found else {}
 
-    def process() -> dict[str, Ridge]:
-        products = product_terms(task, task.target - fits["additive"].fitted)
-        richer = terms.joined(products) if products else terms
+    def ruled(smooth: Terms, fit: Ridge) -> Ridge:
         run.check()
-        both = {"process": _fit(richer.joined(process_terms(task, sizes)), task)}
-        return both | ({"additive": _fit(richer, task)} if products else {})
+        rules = rule_terms(fit)
+        return _fit(smooth.joined(rules), task) if rules else fit
+
+    def additive() -> dict[str, Ridge]:
+        return {"additive": ruled(terms, fits["additive"])}
+
+    def process() -> dict[str, Ridge]:
+        smooth = terms.joined(process_terms(task, sizes))
+        return {"process": ruled(smooth, _fit(smooth, task))}
 
     run.check()
-    for more in run.map(lambda fit: fit(), [process, index] if width > 1 else []):
+    for more in run.map(lambda fit: fit(), [process, additive, *([index] if width > 1 else [])]):
         fits |= more
     return fits
+
+
+def _plainest_good(task: Task, fits: dict[str, Ridge]) -> str:
+    """One member must do for a large table. The process is slow, and a line gains nothing from more rows."""
+    handicaps = {"linear": 1.01, "index": 1.003, "additive": 1.0, "process": 1.005}
+    errors = {name: task.weights @ (task.target - task.own(fit.held_out)) ** 2 for name, fit in fits.items()}
+    return min(fits, key=lambda name: errors[name] * handicaps[name])
 
 
 def _stacked(task: Task, fits: dict[str, Ridge]) -> Surface:

@@ -1,0 +1,161 @@
+"""Average and individual effects by adjustment, beside DoubleML and EconML with LightGBM, on one core."""
+
+import time
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.effect_worlds import WORLDS, study
+from benchmarks.measuring import header, row, times
+from whyso.inference.effects.adjusting import Assignment
+from whyso.runtime.running import Run
+from whyso.tables.kinds import typed_column
+from whyso.tables.sources import as_cells
+
+SEED = 6000
+REPEATS = 30
+LALONDE = ["age", "education", "black", "hispanic", "married", "nodegree", "re74", "re75"]
+NHEFS = ["sex", "race", "age", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
+
+
+def _column(name, values):
+    return typed_column(str(name), as_cells(str(name), values), None)
+
+
+def _adjusted(x, treated, y):
+    covariates = [_column(name, values) for name, values in pd.DataFrame(x).items()]
+    with Run(1) as run:
+        return Assignment.fit(_column("treated", treated), covariates, run).adjust(y, run)
+
+
+def _effect(fit, **group):
+    return fit.mean(1, **group).combined("-", fit.mean(0, **group))
+
+
+def _whyso(x, treated, y):
+    fit = _adjusted(x, treated, y)
+    return _effect(fit).value, lambda: fit.individual(1, 0).values
+
+
+def _boosters():
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    return [kind(verbose=-1, n_jobs=1, random_state=0) for kind in (LGBMRegressor, LGBMClassifier)]
+
+
+def _doubleml(x, treated, y):
+    from doubleml import DoubleMLData, DoubleMLIRM
+
+    np.random.seed(0)
+    fit = DoubleMLIRM(DoubleMLData.from_arrays(x, y, treated.astype(int)), *_boosters()).fit()
+    return fit.coef[0], lambda: (fit.predictions["ml_g1"] - fit.predictions["ml_g0"]).ravel()
+
+
+def _forest(x, treated, y):
+    from econml.dml import CausalForestDML
+
+    outcome, treatment = _boosters()
+    fit = CausalForestDML(
+        model_y=outcome, model_t=treatment, discrete_treatment=True, n_jobs=1, random_state=0
+    )
+    effects = fit.fit(y, treated, X=x).effect(x)
+    return effects.mean(), lambda: effects
+
+
+def _x_learner(x, treated, y):
+    from econml.metalearners import XLearner
+
+    outcome, treatment = _boosters()
+    effects = XLearner(models=outcome, propensity_model=treatment).fit(y, treated, X=x).effect(x)
+    return effects.mean(), lambda: effects
+
+
+def _root_mean_square(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def _judged(estimate, truth):
+    low, high = estimate.interval()
+    return low <= truth <= high, high - low
+
+
+def effect_worlds(_):
+    header("1,000 rows", "Bias", "Error", "Covers", "Width", "√PEHE", "Individual intervals cover", "Seconds")
+    for world in WORLDS:
+        truth, figures = study(world, 300_000, 0).effects.mean(), []
+        for seed in range(SEED, SEED + REPEATS):
+            x, treated, y, effects = study(world, 1000, seed)
+            start = time.process_time()
+            effect = _effect(fit := _adjusted(x, treated, y))
+            seconds, each = time.process_time() - start, fit.individual(1, 0)
+            (low, high), error = each.interval(), effect.value - truth
+            own = _root_mean_square(each.values - effects), np.mean((low <= effects) & (effects <= high))
+            figures.append([error, abs(error), *_judged(effect, truth), *own, seconds])
+        row(world, *np.mean(figures, axis=0))
+
+
+def effect_ihdp(data):
+    if data is None:
+        return
+    figures = []
+    for _, part in pd.read_parquet(data / "effects/ihdp.parquet").groupby("rep"):
+        fit, effects = _adjusted(part.filter(regex="^x"), part.t, part.y), (part.mu1 - part.mu0).to_numpy()
+        effect, truth = _effect(fit), effects.mean()
+        errors = abs(effect.value - truth), _root_mean_square(fit.individual(1, 0).values - effects)
+        figures.append([*errors, *_judged(effect, truth), *_judged(_effect(fit, of_sample=True), truth)])
+    header("Error", "√PEHE", "Covers", "Width", "Covers, for the sample", "Width, for the sample")
+    row(*np.mean(figures, axis=0))
+
+
+def effect_acic(data, peers=True):
+    if data is None:
+        return
+    x = pd.read_parquet(data / "effects/acic2016_x.parquet")
+    numbers = pd.get_dummies(x).to_numpy(float)
+    rivals = {"DoubleML": _doubleml, "EconML causal forest": _forest, "EconML X-learner": _x_learner}
+    header("Method", "Error", "√PEHE", "Seconds")
+    for name, method in ({"whyso": _whyso} | (rivals if peers else {})).items():
+        figures = []
+        for _, part in pd.read_parquet(data / "effects/acic2016_outcomes.parquet").groupby("rep"):
+            effects, start = (part.mu1 - part.mu0).to_numpy(), time.process_time()
+            mean, each = method(x if method is _whyso else numbers, part.z.to_numpy(), part.y.to_numpy())
+            seconds = time.process_time() - start
+            figures.append([abs(mean - effects.mean()), _root_mean_square(each() - effects), seconds])
+        row(name, *np.mean(figures, axis=0))
+
+
+def effect_studies(data):
+    if data is None:
+        return
+    header("Study", "Known", "Estimate", "95% interval")
+    jobs = pd.read_parquet(data / "effects/lalonde.parquet")
+    jobs = jobs[(jobs.treat == 1) | jobs["sample"].str.lower().str.startswith("cps")]
+    smokers = pd.read_parquet(data / "effects/nhefs.parquet").dropna(subset="wt82_71")
+    for name, known, effect in (
+        (
+            "LaLonde and CPS, the treated",
+            1794,
+            _effect(_adjusted(jobs[LALONDE], jobs.treat, jobs.re78), took=1),
+        ),
+        ("NHEFS", 3.4, _effect(_adjusted(smokers[NHEFS], smokers.qsmk, smokers.wt82_71))),
+    ):
+        row(name, known, f"{effect.value:.4g}", "{:.4g} to {:.4g}".format(*effect.interval()))
+
+
+def effect_speed(_, worlds=("linear", "smooth", "rough")):
+    header("100,000 rows, 20 covariates", "DoubleML, s", "whyso, s", "Faster", "DoubleML's error", "whyso's")
+    for method in (_doubleml, _whyso):
+        method(*study("linear", 500, SEED)[:3])  # imports
+    for world in worlds:
+        *table, effects = study(world, 100_000, SEED, 20)
+        seconds, errors = [], []
+        for method in (_doubleml, _whyso):
+            start = time.process_time()
+            errors.append(abs(method(*table)[0] - effects.mean()))
+            seconds.append(time.process_time() - start)
+        row(world, *seconds, times(*seconds), *errors)
+
+
+TABLES = {
+    table.__name__: table for table in (effect_worlds, effect_ihdp, effect_acic, effect_studies, effect_speed)
+}
