@@ -1,0 +1,1 @@
+"""Bounds on what a diagram and observations do not identify."""
