@@ -11,6 +11,8 @@ from benchmarks import (
     discovery_accuracy,
     discovery_speed,
     kernel_tests,
+    ladder,
+    mechanisms,
     pair_transfer,
     pair_worlds,
     pairs,
@@ -28,6 +30,8 @@ TABLES = {
         pairs,
         pair_worlds,
         pair_transfer,
+        ladder,
+        mechanisms,
     )
     for name, table in module.TABLES.items()
 }

@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from whyso.runtime.errors import DataError, GraphError, KnowledgeError, LimitError, OptionError, WhysoError
+from whyso.runtime.errors import (
+    DataError,
+    GraphError,
+    KnowledgeError,
+    LimitError,
+    OptionError,
+    QueryError,
+    WhysoError,
+)
 
 if TYPE_CHECKING:
     from whyso import methods
@@ -18,6 +26,10 @@ if TYPE_CHECKING:
     from whyso.graphs.comparison import Comparison, compare
     from whyso.graphs.graph import Edge, Graph
     from whyso.graphs.knowledge import Knowledge
+    from whyso.inference.answer import Answer
+    from whyso.inference.fitting import fit
+    from whyso.inference.interventions import Shift
+    from whyso.inference.model import Model, load
     from whyso.kernels.embedding import embed
     from whyso.kernels.random_variable import RandomVariable
     from whyso.pairs.chalearn import read_pairs
@@ -31,6 +43,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Answer",
     "Check",
     "Comparison",
     "DataError",
@@ -42,10 +55,13 @@ __all__ = [
     "Knowledge",
     "KnowledgeError",
     "LimitError",
+    "Model",
     "OptionError",
     "PairClassifier",
     "PairFeatures",
+    "QueryError",
     "RandomVariable",
+    "Shift",
     "TestResult",
     "WhysoError",
     "check",
@@ -54,8 +70,10 @@ __all__ = [
     "directions",
     "discover",
     "embed",
+    "fit",
     "independence",
     "lineage",
+    "load",
     "methods",
     "read",
     "read_pairs",
@@ -65,6 +83,7 @@ __all__ = [
 
 # Names load on first use, so that `whyso --help` imports no numeric library.
 _HOMES = {
+    "Answer": "inference.answer",
     "Check": "checking.result",
     "Comparison": "graphs.comparison",
     "Direction": "pairs.result",
@@ -72,9 +91,11 @@ _HOMES = {
     "Edge": "graphs.graph",
     "Graph": "graphs.graph",
     "Knowledge": "graphs.knowledge",
+    "Model": "inference.model",
     "PairClassifier": "pairs.classifier",
     "PairFeatures": "pairs.transformer",
     "RandomVariable": "kernels.random_variable",
+    "Shift": "inference.interventions",
     "TestResult": "dependence.result",
     "check": "checking.check",
     "compare": "graphs.comparison",
@@ -82,8 +103,10 @@ _HOMES = {
     "directions": "pairs.direction",
     "discover": "discovery.discover",
     "embed": "kernels.embedding",
+    "fit": "inference.fitting",
     "independence": "dependence.independence",
     "lineage": "discovery.lineage",
+    "load": "inference.model",
     "read": "tables.reading",
     "read_pairs": "pairs.chalearn",
     "simulate": "simulation.simulate",

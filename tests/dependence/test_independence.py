@@ -58,7 +58,7 @@ def test_gaps_cost_their_rows_and_are_noted(data):
         (("x", np.ones(3)), {}, "y must be a column's name"),
         (("x", "constant"), {}, "'constant' is constant"),
         (("x", "sparse"), {}, "found 3. There are gaps in 'sparse'"),
-        (("x", "id"), {}, "Cannot test 'id'"),
+        (("x", "id"), {}, "Cannot use 'id'"),
         (("x", "colour"), {"test": "gauss"}, "unordered categories in 'colour'"),
         (("x", "colour"), {"test": "rank"}, "unordered categories in 'colour'"),
         (("x", "colour"), {"test": "chi2"}, "numbers in 'x'"),

@@ -7,6 +7,16 @@ from pathlib import Path
 import whyso
 from whyso.cli.options import Json, Seed, check_outputs, show
 
+_LADDER = (
+    ("Seeing: how many birds live where insects are many?", "E(birds | insects=80)", None),
+    ("Doing: how many would there be if we made the insects that many?", "E(birds | do(insects=80))", None),
+    (
+        "Imagining: a sprayed plot had 35 birds. How many would it have had unsprayed?",
+        "E(birds[pesticide=false] | pesticide=true, birds=35)",
+        "rank-preserving",
+    ),
+)
+
 
 def simulate(
     *,
@@ -71,7 +81,7 @@ def simulate(
 
 
 def demo(*, out: Path | None = None, json: Json = False, seed: Seed = 0) -> None:
-    """Find the causes in a simulated ecosystem, and check them against the truth.
+    """Find the causes in a simulated ecosystem, check them against the truth, and ask what if.
 
     Args:
         out: Write the graph found as .svg, .png, .dot, .json, .csv, .tsv or .txt.
@@ -89,7 +99,7 @@ def demo(*, out: Path | None = None, json: Json = False, seed: Seed = 0) -> None
         found.save(out)
     if json:
         return show(found.to_json())
-    comparison = whyso.compare(found, truth)
+    comparison, model = whyso.compare(found, truth), whyso.fit(table, found, seed=seed)
     right = len(set(found.graph.edges) & set(truth.edges))
     return show(
         f"{len(table):,} simulated field plots. The first five:\n\n"
@@ -98,5 +108,10 @@ def demo(*, out: Path | None = None, json: Json = False, seed: Seed = 0) -> None
         f"Against the simulation's {len(truth.edges)} true arrows: {right} right, "
         f"{len(comparison.unoriented)} unoriented, {len(comparison.reversed)} reversed, "
         f"{len(comparison.missing)} missing and {len(comparison.extra)} extra.\n\n"
-        "Now try your own table: whyso discover FILE --out graph.svg"
+        "Fitted to that graph, one model answers on all three rungs.\n\n"
+        + "".join(
+            f"{question}\n{model.ask(query, assume=assume).summary()}\n\n"
+            for question, query, assume in _LADDER
+        )
+        + "Now try your own table: whyso discover FILE --out graph.svg"
     )

@@ -14,8 +14,13 @@ from whyso.tables.sources import is_pandas, named_columns
 from whyso.tables.table import Column, Table
 
 
-def chosen_columns(data: Any, names: Sequence[str], types: Mapping[str, str] | None) -> Table:
-    """The named columns, in that order. The others are not typed, so they cost nothing and cannot fail."""
+def chosen_columns(
+    data: Any, names: Sequence[str], types: Mapping[str, str] | None, advice: str = ""
+) -> Table:
+    """The named columns, in that order. The others are not typed, so they cost nothing and cannot fail.
+
+    `advice` ends the error for a column that is not there.
+    """
     if isinstance(data, str | os.PathLike):
         from whyso.tables.reading import read
 
@@ -24,7 +29,7 @@ def chosen_columns(data: Any, names: Sequence[str], types: Mapping[str, str] | N
     for name in names:
         if name not in keys:
             hint = suggestion(name, keys) or f" It has {listing(list(keys), 12) or 'none'}."
-            raise DataError(f"The table has no column {name!r}.{hint}")
+            raise DataError(f"The table has no column {name!r}.{hint} {advice}".rstrip())
     if isinstance(source, Table):
         part: Any = source.select([keys[name] for name in names])
     elif is_pandas(source) and len(names) == len(keys):
@@ -37,7 +42,7 @@ def chosen_columns(data: Any, names: Sequence[str], types: Mapping[str, str] | N
     table = as_table(part, types=wanted)
     typed = dict(zip(table.names, table.columns, strict=True))
     if unusable := [name for name in names if name not in typed]:
-        raise DataError(" ".join([f"Cannot test {listing(unusable, 12)}.", *table.notes]))
+        raise DataError(" ".join([f"Cannot use {listing(unusable, 12)}.", *table.notes]))
     return Table(tuple(typed[name] for name in names), table.notes)
 
 

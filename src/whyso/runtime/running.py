@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from threading import Timer, local
 from typing import Any, Self, TypeVar
@@ -34,8 +34,7 @@ class Run:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        # BLAS threads would fight ours for the cores, and their sums change with their number.
-        self._cleanup.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        self._cleanup.enter_context(one_blas_thread())
         self._cleanup.callback(self._pool.shutdown, wait=False, cancel_futures=True)
         if self._time_limit is not None:
             timer = Timer(min(self._time_limit, 1e9), self._stop)
@@ -79,6 +78,12 @@ class Run:
 
     def _stop(self) -> None:
         self.halt[0] = 1
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS threads would fight ours for the cores, and their sums change with their number."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
 
 
 def _cores() -> int:

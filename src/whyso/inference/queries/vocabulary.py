@@ -130,9 +130,10 @@ def _threshold(column: Column, text: str) -> Value:
 
 def _can_recur(column: Column, text: str | None) -> bool:
     """Whether a single value has a chance: in a column of counts, or at a pile such as no earnings."""
-    from whyso.inference.mechanisms.atoms import has_chance
+    from whyso.inference.mechanisms.piled import find_piles
+    from whyso.inference.mechanisms.ranked import Support
 
-    number = None if text is None else as_number(text)
-    return text is not None and (
-        number is None or has_chance(column.values[~np.isnan(column.values)], number)
-    )
+    values = column.values[~np.isnan(column.values)]
+    if not np.ptp(values) or Support.of(values).whole:
+        return True
+    return text is not None and as_number(text) in {None} | set(find_piles(values, whole=False))

@@ -1,0 +1,97 @@
+"""The commands that fit a model and put questions to it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import whyso
+from whyso.cli.options import Json, Reading, Seed, check_outputs, report, show
+
+Hidden = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Progress = Annotated[bool | None, Parameter(negative="--no-progress")]
+
+_AS_FOUND = Reading()
+
+
+def ask(
+    file: Path,
+    query: str,
+    /,
+    *,
+    graph: str | None = None,
+    assume: str | None = None,
+    level: float = 0.95,
+    hidden: Hidden = (),
+    json: Json = False,
+    out: Path | None = None,
+    seed: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress = None,
+    reading: Reading = _AS_FOUND,
+) -> None:
+    """Answer a query: what is seen, what happens if, or what would have happened.
+
+    Args:
+        file: A table, with --graph. Or a model, as .whyso or .bif.
+        query: Such as "P(birds=1 | do(plants=1))".
+        graph: The diagram, as a file or as text.
+        assume: For what the diagram leaves open: monotone, increasing, decreasing or rank-preserving.
+        level: The confidence of the interval.
+        hidden: A node of the diagram that was not measured. Repeat it for more.
+        out: Write the answer as .json.
+        jobs: Threads to use; all cores by default.
+        progress: Show a bar on standard error; by default, on a terminal.
+    """
+    check_outputs([out], [file, graph])
+    is_model = file.name.lower().endswith((".whyso", ".bif", ".bif.gz"))
+    if is_model and (graph is not None or hidden):
+        raise whyso.OptionError(
+            f"{file} is a model, which has its own graph. Leave out --graph and --hidden."
+        )
+    if not is_model and graph is None:
+        raise whyso.OptionError("A table needs --graph. To find one: whyso discover FILE --out graph.json")
+    options = {"hidden": hidden, "seed": seed, "jobs": jobs, "progress": progress}
+    model = whyso.load(file) if is_model else _fitted(file, graph, reading, **options)
+    answer = model.ask(query, assume=assume, level=level).noting(model.notes)
+    report(answer, json=json, out=out, inputs=[file, graph or file])
+
+
+def fit(
+    file: Path,
+    /,
+    *,
+    graph: str,
+    out: Path | None = None,
+    hidden: Hidden = (),
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress = None,
+    reading: Reading = _AS_FOUND,
+) -> None:
+    """Fit a diagram to a table, to save as a model for `whyso ask`.
+
+    Args:
+        file: A CSV, TSV, Excel or Parquet file.
+        graph: The diagram, as a file or as text.
+        out: Write the model as .whyso, which holds the fitted rows too, or as .bif.
+        hidden: A node of the diagram that was not measured. Repeat it for more.
+        jobs: Threads to use; all cores by default.
+        progress: Show a bar on standard error; by default, on a terminal.
+    """
+    check_outputs([out], [file, graph])
+    if out is not None and not out.name.lower().endswith((".whyso", ".bif", ".bif.gz")):
+        raise whyso.OptionError(f"A model is saved as .whyso or .bif; got {str(out)!r}.")
+    model = _fitted(file, graph, reading, hidden=hidden, seed=seed, jobs=jobs, progress=progress)
+    if out is not None:
+        model.save(out)
+    show(model.to_json() if json else model)
+
+
+def _fitted(file: Path, graph: str | None, reading: Reading, **options: Any) -> "whyso.Model":
+    from whyso.graphs.graph import as_graph
+
+    diagram = as_graph(graph)
+    measured = [node for node in diagram.nodes if node not in options["hidden"]]
+    return whyso.fit(reading.read(file, measured), diagram, **options)

@@ -1,0 +1,104 @@
+"""From a table and a graph to a model."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from whyso.dependence.choosing import chosen_columns
+from whyso.graphs.graph import Graph
+from whyso.inference.evaluation.fits import FEWEST_ROWS, Fits
+from whyso.inference.identification.diagram import Diagram
+from whyso.inference.identification.identify import nodes_named, without_lags
+from whyso.inference.identification.kernels import Factor
+from whyso.inference.model import Model, observed_factors
+from whyso.runtime.errors import DataError, GraphError, OptionError, suggestion, whole_number
+from whyso.runtime.progress import progress_bar
+from whyso.runtime.running import Run, Stopped
+from whyso.tables.table import Table
+
+
+def fit(
+    data: Any,
+    graph: Any,
+    *,
+    mechanisms: Any = "auto",
+    hidden: Iterable[str] = (),
+    types: Mapping[str, str] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool | None = None,
+    time_limit: float | None = None,
+) -> Model:
+    """Fit each variable of a graph to its causes.
+
+    Args:
+        data: A path, a pandas, polars or Arrow table, a dict of columns or a 2-D array.
+        graph: A graph in any form, or a `Discovery`.
+        mechanisms: Maps variables to linear, additive, location-scale, flexible, table or a scikit-learn
+            estimator. One choice alone holds for the variables that have causes: the numeric ones, if any.
+        hidden: The nodes of the graph that were not measured. Every other node must be a column.
+        types: Overrides the kind of a column: numeric, binary or categorical.
+        seed: Fixes everything random. The number of threads makes no difference.
+        jobs: Threads to use; all cores by default.
+        progress: Whether to show a bar on standard error; by default, on a terminal.
+        time_limit: Seconds after which to return. The remaining mechanisms are fitted when first needed.
+    """
+    run, seed, graph = Run(jobs, time_limit), whole_number("seed", seed), measured_graph(graph, hidden, "fit")
+    table = model_table(data, graph, types)
+    factors = observed_factors(graph)
+    fits = Fits(Table(table.columns), seed, _choices(mechanisms, factors, table))
+    with run, progress_bar("Fitting", progress) as advance, suppress(Stopped):
+
+        def fit_one(factor: Factor) -> None:
+            run.check()
+            fits.mechanism(factor)
+            advance(1 / len(factors))
+
+        run.call(lambda: run.map(fit_one, factors))
+    notes = list(table.notes)
+    if table.has_gaps:
+        fewest = min(len(fits.cases(factor).values) for factor in factors)
+        notes.append(
+            f"Each mechanism uses the rows with no gap in its own columns: at least {fewest:,} of {table.rows:,}. "
+            "That assumes that a gap does not depend on the effect being fitted."
+        )
+    if run.stopped:
+        notes.append("Stopped at the time limit. The remaining mechanisms are fitted when first needed.")
+    return Model(graph, fits, tuple(notes))
+
+
+def measured_graph(graph: Any, hidden: Iterable[str], job: str) -> Graph:
+    """The graph with its hidden nodes turned into `<->` edges."""
+    drawn = without_lags(graph, job)
+    if not (hidden := nodes_named(drawn, hidden)):
+        return drawn
+    if drawn.kind not in ("dag", "admg"):
+        raise GraphError(f"Hidden nodes need a graph of only -> and <->; this one is a {drawn.kind}.")
+    diagram = Diagram.of(drawn)
+    shown = [node for node in drawn.nodes if node not in hidden]
+    return Graph(diagram.hiding(diagram.numbers(hidden)).edges, nodes=shown)
+
+
+def model_table(data: Any, graph: Graph, types: Mapping[str, str] | None) -> Table:
+    """The graph's columns, copied so that a later change to `data` does not reach the model."""
+    if not graph.nodes:
+        raise GraphError("The graph has no nodes.")
+    table = chosen_columns(data, graph.nodes, types, "If it was not measured, name it in hidden.")
+    if table.rows < FEWEST_ROWS:
+        raise DataError(f"A model needs at least {FEWEST_ROWS} rows; found {table.rows}.")
+    return table.take(np.arange(table.rows))
+
+
+def _choices(mechanisms: Any, factors: list[Factor], table: Table) -> dict[str, Any]:
+    if not isinstance(mechanisms, Mapping):
+        caused = {factor.name for factor in factors if factor.given}
+        columns = [column for column in table.columns if column.name in caused]
+        return {c.name: mechanisms for c in [c for c in columns if c.kind == "numeric"] or columns}
+    for name in mechanisms:
+        if name not in table.names:
+            raise OptionError(
+                f"mechanisms names {name!r}, which is not in the graph.{suggestion(name, table.names)}"
+            )
+    return dict(mechanisms)

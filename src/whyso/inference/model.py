@@ -1,0 +1,198 @@
+"""A causal model: a graph, with a mechanism for each of its variables."""
+
+import html
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whyso.display.text import aligned_table, html_table, visible
+from whyso.graphs.graph import Graph
+from whyso.graphs.members import one_member
+from whyso.inference.answer import Answer
+from whyso.inference.asking import answer
+from whyso.inference.discrete.network import Network
+from whyso.inference.evaluation.evaluator import Evaluator
+from whyso.inference.evaluation.fits import Fits
+from whyso.inference.identification.diagram import Diagram
+from whyso.inference.identification.kernels import Factor
+from whyso.inference.imagining import Imagining
+from whyso.inference.interventions import as_frame, changes
+from whyso.inference.mechanisms.frequencies import Frequencies
+from whyso.inference.queries.parsing import parse
+from whyso.inference.queries.vocabulary import Columns
+from whyso.inference.sampling import one_reading, sample
+from whyso.runtime.errors import LimitError, OptionError, whole_number
+from whyso.runtime.files import PathLike
+from whyso.tables.table import Column, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_CELLS = 2**28
+_HEADER = ("variable", "kind", "given", "mechanism")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Made by `whyso.fit` or `whyso.load`."""
+
+    graph: Graph
+    _fits: Fits = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        """The rows that it was fitted to; 0 if its tables were given."""
+        return self._fits.table.rows
+
+    @property
+    def mechanisms(self) -> dict[str, str]:
+        """The family of each variable's mechanism."""
+        return {factor.name: self._fits.mechanism(factor).family for factor in observed_factors(self.graph)}
+
+    def ask(self, query: str, *, assume: str | None = None, level: float = 0.95) -> Answer:
+        """Answer a query such as `P(birds=1 | do(plants=1))`.
+
+        Args:
+            query: Arithmetic on P(...) and E(...), which may hold conditions, do(...) and y[x=1].
+            assume: For what the diagram leaves open: monotone, increasing, decreasing or rank-preserving.
+            level: The confidence of the interval.
+        """
+        tree = parse(query, Columns(self._fits.columns))
+        return answer(self._evaluator, self.graph, tree, query.strip(), assume, level)
+
+    def sample(
+        self, rows: int = 1000, *, do: Mapping[str, Any] | None = None, seed: int = 0
+    ) -> "pd.DataFrame":
+        """New rows. `do` maps variables to a value, a `Shift`, or a function of the values they would have had."""
+        rng, rows = np.random.default_rng(whole_number("seed", seed)), whole_number("rows", rows, 1)
+        self._check_size(rows)
+        return sample(self._evaluator, self.graph, changes(do, self._fits.columns), rows, rng)
+
+    def counterfactual(
+        self, rows: Any, do: Mapping[str, Any], *, draws: int | None = None, seed: int = 0
+    ) -> "pd.DataFrame":
+        """The rows as they would have been under `do`, assuming rank-preserving noise.
+
+        Where gaps or categories leave a value uncertain, further columns give its distribution.
+        With `draws`, each row is repeated instead, with that many possible outcomes.
+        """
+        rng, changed = np.random.default_rng(whole_number("seed", seed)), changes(do, self._fits.columns)
+        frame = as_frame(rows, self._fits.columns)
+        if draws is not None:
+            self._check_size(len(frame) * (draws := whole_number("draws", draws, 1)))
+        return Imagining(self._evaluator, one_reading(self.graph, changed), changed, rng).table(frame, draws)
+
+    def save(self, path: PathLike) -> None:
+        """Write BIF if the name ends in .bif or .bif.gz, and otherwise whyso's own format.
+
+        That holds the rows that the model was fitted to, since intervals need them.
+        """
+        from whyso.inference.discrete.bif import write_bif
+        from whyso.inference.saving import Saved, write_model
+
+        if _is_bif(path):
+            write_bif(self._network(), path)
+        else:
+            write_model(Saved(self.graph, self._fits, self.notes), path)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A description. `save` keeps the model itself."""
+        described = [dict(zip(_HEADER, row, strict=True)) for row in self._described()]
+        return {
+            "graph": self.graph.to_dict(),
+            "rows": self.rows,
+            "variables": described,
+            "notes": list(self.notes),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def __repr__(self) -> str:
+        notes = "\n".join(f"Note: {visible(note)}" for note in self.notes)
+        return "\n\n".join(filter(None, [self._headline(), aligned_table(_HEADER, self._described()), notes]))
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>Note: {html.escape(visible(note))}</p>\n" for note in self.notes)
+        table = html_table(_HEADER, self._described())
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{self._headline()}</p>\n{table}\n{notes}</div>'
+        )
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self._fits)
+
+    def _headline(self) -> str:
+        fitted = f", fitted to {self.rows:,} rows" if self.rows else ""
+        return f"A model of {len(self.graph.nodes):,} variables{fitted}."
+
+    def _described(self) -> list[tuple[str, ...]]:
+        return [
+            (f.name, self._fits.columns[f.name].kind, ", ".join(f.given), self._fits.mechanism(f).family)
+            for f in observed_factors(self.graph)
+        ]
+
+    def _check_size(self, rows: int) -> None:
+        if rows * len(self.graph.nodes) > _MOST_CELLS:
+            raise LimitError(f"{rows:,} rows of this model are past the limit of {_MOST_CELLS:,} values.")
+
+    def _network(self) -> Network:
+        if unsettled := next((edge for edge in self.graph.edges if edge.mark != "->"), None):
+            raise OptionError(f"BIF holds only arrows, and this graph has {unsettled}. Save it as .whyso.")
+        if self.graph.kind == "pag":
+            raise OptionError("BIF would read the arrows of a pag as unconfounded. Save it as .whyso.")
+        factors = {factor.name: factor for factor in observed_factors(self.graph)}
+        tables = {}
+        for name, column in self._fits.columns.items():
+            if (table := self._evaluator.summer.table(factors[name])) is None:
+                reason = "is numeric" if column.kind == "numeric" else "has numeric causes, or too many"
+                raise OptionError(f"BIF holds only tables, and {name!r} {reason}. Save it as .whyso.")
+            tables[name] = table
+        states = {name: tuple(map(str, column.categories)) for name, column in self._fits.columns.items()}
+        return Network(states, {name: factors[name].given for name in states}, tables)
+
+
+def load(path: PathLike) -> Model:
+    """Read what `Model.save` wrote, or a Bayesian network in BIF."""
+    from whyso.inference.discrete.bif import read_bif
+    from whyso.inference.saving import read_model
+
+    return _from_network(read_bif(path)) if _is_bif(path) else Model(*read_model(path))
+
+
+def observed_factors(graph: Graph) -> list[Factor]:
+    """Each variable given its causes, and given whatever tells of its hidden causes."""
+    diagram = Diagram.of(one_member(graph).graph)
+    everything = set(range(len(diagram.names)))
+    return [
+        Factor(name, diagram.named(diagram.pillow(n, everything))) for n, name in enumerate(diagram.names)
+    ]
+
+
+def _from_network(network: Network) -> Model:
+    graph = Graph(
+        [(cause, name) for name, own in network.parents.items() for cause in own], nodes=list(network.states)
+    )
+    columns = [
+        Column(name, "binary" if len(states) == 2 else "categorical", np.empty(0), states)
+        for name, states in network.states.items()
+    ]
+    fitted = {}
+    for factor in observed_factors(graph):
+        axes = [network.parents[factor.name].index(cause) for cause in factor.given]
+        table = np.ascontiguousarray(network.tables[factor.name].transpose(*axes, len(axes)))
+        fitted[factor] = Frequencies(table, False, None)
+    return Model(graph, Fits(Table(tuple(columns)), 0, {}, fitted))
+
+
+def _is_bif(path: PathLike) -> bool:
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"Expected the name of a file; got {path!r:.80}.")
+    return os.fspath(path).lower().endswith((".bif", ".bif.gz"))
