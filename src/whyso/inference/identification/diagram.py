@@ -93,6 +93,10 @@ class Diagram:
     def separated(self, x: Iterable[int], y: Set[int], given: Set[int]) -> bool:
         return y.isdisjoint(self.connected(x, given))
 
+    def requisite(self, nodes: Iterable[int], given: Set[int]) -> set[int]:
+        """The part of `given` that makes the rest of it irrelevant to the nodes."""
+        return self._walks.ends(nodes, given) & given
+
     def cut(self, *, into: Set[int] = NONE, out_of: Set[int] = NONE, to: Set[int] | None = None) -> "Diagram":
         """Without the arrowheads at `into`, nor the arrows from `out_of`: all, or those that end in `to`."""
         parents, siblings = list(self.parents), list(self.siblings)
@@ -111,6 +115,19 @@ class Diagram:
             siblings[one] -= {other}
             siblings[other] -= {one}
         return Diagram(self.names, self.parents, tuple(siblings))
+
+    def measuring(self, pairs: Collection[tuple[int, int]]) -> "Diagram":
+        """With a new node, numbered before all the others, for the hidden cause of each pair."""
+        rest, shift = self.unconfounded(pairs), len(pairs)
+        parents = [{parent + shift for parent in own} for own in rest.parents]
+        for cause, pair in enumerate(pairs):
+            for node in pair:
+                parents[node].add(cause)
+        return Diagram(
+            (*(f"\0{cause}" for cause in range(shift)), *self.names),
+            (*[NONE] * shift, *map(frozenset, parents)),
+            (*[NONE] * shift, *(frozenset([other + shift for other in own]) for own in rest.siblings)),
+        )
 
     def nearest_causes(self, node: int, among: Set[int]) -> Nodes:
         """The node's parents once everything but `among` is hidden."""

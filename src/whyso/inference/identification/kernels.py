@@ -4,6 +4,7 @@ This is the recursion of the ID algorithm: keep the district's ancestors, split 
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from whyso.graphs.walks import reach
@@ -35,25 +36,45 @@ class Hedge(NamedTuple):
     around: Nodes
 
 
+class Round(NamedTuple):
+    tied: Nodes
+    """What hidden causes tie to the district, among the nodes that are left."""
+    leading: Nodes
+    """The part of it that leads to the district without leaving it."""
+
+
+def narrowing(diagram: Diagram, district: Nodes) -> list[Round]:
+    """The rounds, until only the district is left or nothing more can be left out."""
+    rounds: list[Round] = []
+    leading = diagram.ancestors(district)
+    while not rounds or leading not in (district, rounds[-1].tied):
+        tied = diagram.district(district, leading)
+        leading = frozenset(reach(district, lambda node: diagram.parents[node] & tied))  # noqa: B023
+        rounds.append(Round(tied, leading))
+    return rounds
+
+
+def hedge_of(district: Nodes, rounds: list[Round]) -> Hedge | None:
+    return None if rounds[-1].leading == district else Hedge(district, rounds[-1].tied)
+
+
 def factors_of(diagram: Diagram, district: Nodes) -> dict[int, Factor] | Hedge:
     """Factors whose product, summed over the nodes outside the district, is the district's distribution."""
-    tied = diagram.district(district, diagram.ancestors(district))
+    rounds = narrowing(diagram, district)
+    if hedge := hedge_of(district, rounds):
+        return hedge
+    tied = rounds[0].tied
     factors = {node: Factor(diagram.names[node], diagram.named(diagram.pillow(node, tied))) for node in tied}
-    while True:
-        leading = frozenset(reach(district, lambda node: diagram.parents[node] & factors.keys()))  # noqa: B023
-        if leading == district:
-            return factors
-        if leading == tied:
-            return Hedge(district, tied)
+    for (tied, leading), (narrower, _) in pairwise(rounds):
         inputs = diagram.parents_of(tied) - tied
         stage = Stage(
             diagram.named(inputs), diagram.named(tied), tuple(factors[node] for node in sorted(tied))
         )
         summed_out = set(diagram.named(tied - leading))
-        tied = diagram.district(district, leading)
         factors = {
             node: factors[node]
             if summed_out.isdisjoint(factors[node].given)
-            else Factor(diagram.names[node], diagram.named(diagram.pillow(node, tied)), stage)
-            for node in tied
+            else Factor(diagram.names[node], diagram.named(diagram.pillow(node, narrower)), stage)
+            for node in narrower
         }
+    return factors

@@ -69,7 +69,9 @@ def plan_for(diagram: Diagram, term: Term) -> Plan | Hedge | Clash:
 
 def experiments_for(diagram: Diagram, term: Term) -> Experiments | Clash:
     worlds = _supposing(diagram, term)
-    wanted = tuple((worlds.sources[event.variable], event.comparison) for event in term.wanted)
+    wanted = _wanted(worlds, term)
+    if worlds.supposing(wanted).is_contradictory:
+        return Experiments(worlds, [], IMPOSSIBLE.wanted)
     relevant = worlds.bearing_on([source for source, _ in wanted])
     parts = _split(worlds, relevant)
     if not isinstance(parts, Clash):
@@ -87,6 +89,17 @@ def experiments_for(diagram: Diagram, term: Term) -> Experiments | Clash:
     variables = (*conditions, *(event.variable for event in term.wanted))
     above = _split(both, both.ancestors([both.sources[variable] for variable in variables]))
     return above if isinstance(above, Clash) else Experiments(both, above, (), Experiments(worlds, below, ()))
+
+
+def conditions_of(experiments: Experiments) -> Experiments:
+    """The probability of the conditions, by which the product of the experiments is divided."""
+    if experiments.over:
+        return experiments.over
+    worlds = experiments.worlds
+    copies = (copy for part in experiments.parts for copy in part.copies.values())
+    parts = _split(worlds, worlds.ancestors([c for c in copies if c in worlds.known or c in worlds.limits]))
+    assert not isinstance(parts, Clash)
+    return Experiments(worlds, parts, ())
 
 
 def observed(experiments: Experiments) -> Plan | Hedge:
@@ -179,6 +192,15 @@ def _supposing(diagram: Diagram, term: Term, proxies: dict[int, Nodes] | None = 
     if worlds.is_contradictory:
         raise impossible_condition(term)
     return worlds
+
+
+def _wanted(worlds: Worlds, term: Term) -> tuple[tuple[Source, Comparison | None], ...]:
+    """What a condition already tells is a constant, however tangled the conditions are."""
+    sources = [worlds.sources[event.variable] for event in term.wanted]
+    return tuple(
+        (worlds.known.get(source, source) if isinstance(source, int) else source, event.comparison)
+        for source, event in zip(sources, term.wanted, strict=True)
+    )
 
 
 def _split(worlds: Worlds, copies: set[int]) -> list[Experiment] | Clash:

@@ -1,12 +1,12 @@
 """The counterfactual graph: a copy of each variable for each world, merged wherever they must agree."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from whyso.graphs.walks import reach
 from whyso.inference.identification.diagram import NONE, Diagram, Nodes
-from whyso.inference.queries.tree import Comparison, Event, Potential, Term, Value, World
+from whyso.inference.queries.tree import ANY, Comparison, Event, Potential, Term, Value, World
 from whyso.runtime.errors import QueryError
 
 Source = int | Value
@@ -32,12 +32,16 @@ class Worlds:
 
     def bearing_on(self, copies: Collection[Source]) -> set[int]:
         """The copies that are not independent of these, given the facts."""
+        # A nested variable whose value nothing reads is a copy too, and must not tie others together.
+        read = self.ancestors([*copies, *self.known, *self.limits])
+        if not (self.known or self.limits):
+            return read
         around = [list(inputs) for inputs in self._inputs]
-        for copy, inputs in enumerate(self._inputs):
-            for source in inputs:
+        for copy in read:
+            for source in self._inputs[copy]:
                 around[source].append(copy)
         starts = (copy for copy in copies if isinstance(copy, int))
-        return reach(starts, lambda copy: around[copy] + self._sharing_noise[copy])
+        return reach(starts, lambda copy: read.intersection(around[copy] + self._sharing_noise[copy]))
 
     def districts(self, copies: set[int]) -> list[list[int]]:
         """The copies, in groups that share no noise."""
@@ -62,6 +66,14 @@ class Worlds:
                 self.learn(source, earlier)
         else:
             self.limits[source] = (*self.limits.get(source, ()), comparison)
+
+    def supposing(self, facts: Iterable[tuple[Source, Comparison | None]]) -> "Worlds":
+        """The same copies, with more known of them. None are merged anew."""
+        result = replace(self, known=dict(self.known), limits=dict(self.limits))
+        for source, comparison in facts:
+            if comparison:
+                result.learn(source, comparison)
+        return result
 
     @cached_property
     def _inputs(self) -> list[list[int]]:
@@ -130,12 +142,12 @@ def unfold(
 
 
 def satisfies(value: Value, comparison: Comparison) -> bool:
-    try:
-        return bool(comparison.holds(value.code))
-    except TypeError:
-        raise QueryError(
-            f"There is no telling whether {value.label or 'any value'} is {comparison}."
-        ) from None
+    both = value, comparison.value
+    is_order = comparison.relation not in ("=", "!=")
+    if value != comparison.value and (ANY in both or (is_order and any(type(v.code) is str for v in both))):
+        left, right = (side.label or "an unnamed value" for side in both)
+        raise QueryError(f"There is no telling whether {left} {comparison.relation} {right}. Give numbers.")
+    return bool(comparison.holds(value.code))
 
 
 def _needed(
