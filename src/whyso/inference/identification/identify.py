@@ -6,8 +6,8 @@ from typing import Any
 
 from whyso.graphs.edges import as_items, as_name, spell
 from whyso.graphs.graph import Graph, as_graph
-from whyso.inference.identification.deriving import settled_formula
 from whyso.inference.identification.diagram import Diagram
+from whyso.inference.identification.formulas import settled_formula
 from whyso.inference.identification.readings import readings
 from whyso.inference.identification.result import Identification
 from whyso.inference.queries.parsing import parse

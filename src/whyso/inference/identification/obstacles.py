@@ -37,7 +37,7 @@ def obstacle_text(
     """Each remedy that it names was checked by identifying the term again with it."""
     pairs = _to_measure(diagram, term, obstacle, with_experiments)
     links = [" <-> ".join(map(spell, diagram.named(pair))) for pair in pairs]
-    measuring = f"the hidden cause{'s' * (len(links) > 1)} behind {_listed(links)}"
+    measuring = f"the hidden cause{'s' * (len(links) > 1)} behind {_listed(links)}" if links else ""
     if isinstance(obstacle, Hedge):
         others = obstacle.around - obstacle.district
         return (

@@ -37,7 +37,9 @@ def _of_cpdag(graph: Graph, term: Term) -> Readings:
     names = sorted(graph.nodes)
     partial = PartlyDirected.from_edges(names, graph.edges)
     x, y = (frozenset(map(names.index, group)) for group in (term.treatments, term.outcomes))
-    is_single_world, has_members = len(term.worlds) == 1, partial.extension() is not None
+    has_members = partial.extension() is not None
+    # Orientations that are not equivalent differ beyond the treatments, even within one world.
+    is_single_world = has_members and len(term.worlds) == 1
     if has_members:
         partial.close()
     diagrams: list[Diagram] = []

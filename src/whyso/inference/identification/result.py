@@ -11,9 +11,9 @@ from whyso.display.text import visible
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
 from whyso.inference.identification import named
-from whyso.inference.identification.deriving import Effect, effect_in, settled_formula
 from whyso.inference.identification.diagram import Diagram
-from whyso.inference.identification.formulas import Formula
+from whyso.inference.identification.expressions import Formula
+from whyso.inference.identification.formulas import Effect, effect_in, settled_formula
 from whyso.inference.identification.obstacles import obstacle_for, obstacle_text
 from whyso.inference.identification.steps import steps_for
 from whyso.inference.queries.tree import Term

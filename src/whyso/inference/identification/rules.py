@@ -8,7 +8,7 @@ from typing import Any
 
 from whyso.graphs.edges import spell
 from whyso.inference.identification.diagram import NONE, Diagram
-from whyso.inference.identification.formulas import Formula, Probability, Symbol
+from whyso.inference.identification.expressions import Formula, Probability, Symbol
 from whyso.inference.identification.identify import nodes_named, without_lags
 from whyso.runtime.errors import GraphError, OptionError, whole_number
 
@@ -36,8 +36,8 @@ class DoRule:
         return json.dumps(self.to_dict(), indent=2)
 
     def __repr__(self) -> str:
-        verdict, check = ("gives", "holds") if self.holds else ("does not give", "fails")
-        return f"Rule {self.rule} {verdict} {self.equation}:\n{self.separation} {check}."
+        verdict, need = ("gives", "needs") if self.holds else ("does not give", "would need")
+        return f"Rule {self.rule} {verdict} {self.equation}.\nIt {need} {self.separation}."
 
 
 def do_rule(graph: Any, rule: int, y: Names, z: Names, *, do: Names = (), given: Names = ()) -> DoRule:

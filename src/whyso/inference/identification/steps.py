@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from whyso.graphs.edges import spell
-from whyso.inference.identification.deriving import adjusted_for, effect_in
 from whyso.inference.identification.diagram import NONE, Diagram, Nodes
+from whyso.inference.identification.formulas import adjusted_for, effect_in
 from whyso.inference.identification.kernels import hedge_of, narrowing
 from whyso.inference.identification.plans import IMPOSSIBLE, Clash, Experiments, experiments_for
 from whyso.inference.queries.tree import Term

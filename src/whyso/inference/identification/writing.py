@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from whyso.graphs.walks import reach
 from whyso.inference.identification.diagram import Diagram
-from whyso.inference.identification.formulas import (
+from whyso.inference.identification.expressions import (
     Arithmetic,
     Expression,
     Formula,

@@ -1,7 +1,7 @@
 """From the text of a query to its tree.
 
     query     = product (("+" | "-") product)*
-    product   = "-"? item (("*" | "/") item)*
+    product   = "-"? item (("*" | "/") "-"? item)*
     item      = number | "(" query ")" | ("P" | "E") "(" events ("|" (event | do) ("," (event | do))*)? ")"
     event     = potential (relation value)?
     do        = "do" "(" settings ")"
@@ -107,10 +107,16 @@ class _Parser:
         return query
 
     def _product(self) -> Query:
-        query = Operation("*", -1.0, self._item()) if self._operator("-") else self._item()
+        query = self._signed()
         while sign := self._operator("*", "/"):
-            query = Operation(sign, query, self._item())
+            query = Operation(sign, query, self._signed())
         return query
+
+    def _signed(self) -> Query:
+        is_negated, item = self._operator("-"), self._item()
+        if not is_negated:
+            return item
+        return -item if isinstance(item, float) else Operation("*", -1.0, item)
 
     def _item(self) -> Query:
         if self._take("("):
