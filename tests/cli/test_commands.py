@@ -57,7 +57,9 @@ def test_progress_goes_to_standard_error_and_only_on_request(run, capsys):
 
 
 def test_the_demo_finds_its_ecosystem(run):
-    assert "11 right" in run("demo")
+    output = run("demo")
+    assert "11 right" in output
+    assert all(rung in output for rung in ("Seeing", "Doing", "Imagining", "Assumed: rank-preserving"))
 
 
 @pytest.mark.parametrize(

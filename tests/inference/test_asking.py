@@ -191,7 +191,7 @@ def test_a_fit_says_what_is_wrong_with_its_graph():
     table = systems.confounded(100, 0)
     with pytest.raises(whyso.GraphError, match="cycle"):
         whyso.fit(table, "x -> y -> x")
-    with pytest.raises(whyso.DataError, match="no column 'u'.*hidden"):
+    with pytest.raises(whyso.DataError, match=r"no column 'u'.*hidden"):
         whyso.fit(table, "u -> y")
     with pytest.raises(whyso.OptionError, match="not in the graph"):
         whyso.fit(table, "x -> y", mechanisms={"z": "linear"})

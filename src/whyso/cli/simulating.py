@@ -8,8 +8,8 @@ import whyso
 from whyso.cli.options import Json, Seed, check_outputs, show
 
 _LADDER = (
-    ("Seeing: how many birds live where insects are many?", "E(birds | insects=80)", None),
-    ("Doing: how many would there be if we made the insects that many?", "E(birds | do(insects=80))", None),
+    ("Seeing: how large is the crop where birds are many?", "E(crop | birds=65)", None),
+    ("Doing: how large would it be if we brought in that many?", "E(crop | do(birds=65))", None),
     (
         "Imagining: a sprayed plot had 35 birds. How many would it have had unsprayed?",
         "E(birds[pesticide=false] | pesticide=true, birds=35)",

@@ -43,7 +43,7 @@ def fit(
         seed: Fixes everything random. The number of threads makes no difference.
         jobs: Threads to use; all cores by default.
         progress: Whether to show a bar on standard error; by default, on a terminal.
-        time_limit: Seconds after which to return. The remaining mechanisms are fitted when first needed.
+        time_limit: Seconds after which to return. The other mechanisms are fitted when first needed.
     """
     run, seed, graph = Run(jobs, time_limit), whole_number("seed", seed), measured_graph(graph, hidden, "fit")
     table = model_table(data, graph, types)
@@ -61,8 +61,8 @@ def fit(
     if table.has_gaps:
         fewest = min(len(fits.cases(factor).values) for factor in factors)
         notes.append(
-            f"Each mechanism uses the rows with no gap in its own columns: at least {fewest:,} of {table.rows:,}. "
-            "That assumes that a gap does not depend on the effect being fitted."
+            f"Each mechanism uses the rows with no gap in its own columns: at least {fewest:,} of "
+            f"{table.rows:,}. That assumes that a gap does not depend on the effect being fitted."
         )
     if run.stopped:
         notes.append("Stopped at the time limit. The remaining mechanisms are fitted when first needed.")

@@ -51,8 +51,8 @@ class Imagining:
             clash = diagram.parents[node] & self._moved & proxies_of(diagram, node)
             if clash and not isinstance(self._changes.get(node), Value):
                 raise QueryError(
-                    f"Hidden causes keep the effect of {diagram.spelt(clash)} on {spell(diagram.names[node])} from "
-                    "being told from a row's own noise. Use ask, which gives averages or bounds."
+                    f"Hidden causes keep the effect of {diagram.spelt(clash)} on {diagram.spelt([node])} "
+                    "from being told from a row's own noise. Use ask, which gives averages or bounds."
                 )
 
     def table(self, frame: "pd.DataFrame", draws: int | None) -> "pd.DataFrame":
@@ -136,12 +136,12 @@ class Imagining:
                     log_weights[telling] += np.log(
                         mechanism.likelihood(guesses[inputs][:, telling], guesses[node, telling])
                     )
-        log_weights = log_weights.reshape(-1, tries)
-        if len(impossible := np.flatnonzero(np.isinf(log_weights.max(axis=1)))):
+        by_row = log_weights.reshape(-1, tries)
+        if len(impossible := np.flatnonzero(np.isinf(by_row.max(axis=1)))):
             raise DataError(
                 f"Row {positions[impossible[0]] + 1} has probability zero under the model, or nearly."
             )
-        weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
+        weights = np.exp(by_row - by_row.max(axis=1, keepdims=True))
         if (weights.sum(axis=1) < 5).any():
             self._notes[
                 "Some rows are so unusual that few guesses at their gaps fit: their spread is too narrow."
@@ -160,7 +160,7 @@ class Imagining:
                 imagined[node] = change.code
                 continue
             before = factual[inputs]
-            after = np.array(
+            after: Doubles = np.array(
                 [(imagined if n in self._diagram.parents[node] else factual)[n] for n in inputs]
             ).reshape(before.shape)
             # A row whose causes stay as they were keeps its value exactly.

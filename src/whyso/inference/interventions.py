@@ -65,8 +65,8 @@ def encoded(column: Column, cells: Any) -> Doubles:
     cells = pd.Series(cells)
     if column.kind != "numeric":
         places, distinct = pd.factorize(cells)
-        return np.array([*(category_code(column, cell) for cell in distinct), np.nan])[places]
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        return np.take([*(category_code(column, cell) for cell in distinct), np.nan], places).astype(float)
+    numbers: Doubles = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if len(wrong := np.flatnonzero(~np.isfinite(numbers) & cells.notna().to_numpy())):
         raise DataError(
             f"{spell(column.name)} is numeric, but row {wrong[0] + 1} has {cells.iloc[wrong[0]]!r:.80}."

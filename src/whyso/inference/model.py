@@ -69,7 +69,7 @@ class Model:
     def sample(
         self, rows: int = 1000, *, do: Mapping[str, Any] | None = None, seed: int = 0
     ) -> "pd.DataFrame":
-        """New rows. `do` maps variables to a value, a `Shift`, or a function of the values they would have had."""
+        """New rows. `do` maps variables to a value, a `Shift`, or a function of their natural values."""
         rng, rows = np.random.default_rng(whole_number("seed", seed)), whole_number("rows", rows, 1)
         self._check_size(rows)
         return sample(self._evaluator, self.graph, changes(do, self._fits.columns), rows, rng)

@@ -56,9 +56,7 @@ def sample(
     )
     notes = []
     if missing := [name for name in evaluator.columns if name not in codes]:
-        notes.append(
-            f"Left out {listing(missing, 12)}: hidden causes leave their joint distribution with the rest open."
-        )
+        notes.append(f"Left out {listing(missing, 12)}: hidden causes leave open how they go with the rest.")
     if changes and evaluator.rows:
         notes += evaluator.support.of_plan(
             plan, {k: own[:, :512] for k, own in particles.parents.items()}

@@ -94,9 +94,8 @@ class Evaluator:
                     own.assign(particles.at(source), spare[sources.index(source)])
                     for source, own in zip(sources, cells, strict=True)
                 ]
-                return np.bincount(np.ravel_multi_index(places, sizes), weights, np.prod(sizes)).reshape(
-                    sizes
-                )
+                sums = np.bincount(np.ravel_multi_index(places, sizes), weights, np.prod(sizes))
+                return sums.reshape(sizes).astype(float)
 
             joint = np.maximum(_possible(self.simulator.run(plan, measure, spare=len(cells))).averages, 0)
         totals = joint.sum(axis=tuple(range(1, joint.ndim)), keepdims=True)
@@ -205,7 +204,8 @@ class Evaluator:
         column = self.columns[name]
         if column.kind == "numeric":
             return codes
-        return np.array([*(category_numbers(column) or ()), np.nan])[np.nan_to_num(codes, nan=-1).astype(int)]
+        numbers = np.array([*(category_numbers(column) or ()), np.nan])
+        return np.asarray(numbers[np.nan_to_num(codes, nan=-1).astype(int)])
 
 
 def _possible(run: Simulated | None) -> Simulated:

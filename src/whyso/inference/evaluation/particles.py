@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from whyso.inference.identification.plans import Draw, Plan
 from whyso.inference.identification.worlds import Source
@@ -34,12 +35,13 @@ class Particles(NamedTuple):
         top = float(self.log_weights.max())
         return np.exp(self.log_weights - (top if np.isfinite(top) else 0)), top
 
-    def resampled(self, count: int, rng: Generator) -> np.ndarray:
+    def resampled(self, count: int, rng: Generator) -> NDArray[np.intp]:
         """The positions of `count` cases that need no weights."""
         weights = self.weights()[0]
         if weights.min() == 1:
             return np.arange(count) % len(weights)
-        return np.searchsorted(np.cumsum(weights), (np.arange(count) + rng.random()) / count * weights.sum())
+        ladder = np.cumsum(weights)
+        return np.asarray(np.searchsorted(ladder, (np.arange(count) + rng.random()) / count * ladder[-1]))
 
 
 def noise_rows(plan: Plan, mechanisms: Sequence[Mechanism]) -> tuple[list[slice], int]:

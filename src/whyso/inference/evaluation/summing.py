@@ -13,6 +13,7 @@ from whyso.inference.identification.kernels import Factor
 from whyso.inference.identification.plans import Plan, stage_plan
 from whyso.inference.mechanisms.frequencies import Frequencies
 from whyso.inference.mechanisms.mechanism import CategoricalMechanism, Mechanism
+from whyso.inference.queries.tree import Value
 from whyso.inference.reweighting import MOST_REPLICATES, Doubles
 
 Piece = tuple[Doubles, tuple[int, ...]]
@@ -109,7 +110,8 @@ def _pieces(plan: Plan, tables: Sequence[Doubles], batch: tuple[int, ...] = ()) 
         axes = (*sources, known or position)
         labels = tuple([axis for axis in axes if type(axis) is int])
         if len(labels) < len(axes):
-            table = table[(*[_EVERY if type(axis) is int else axis.code for axis in axes], ...)]  # type: ignore[union-attr]
+            index: Any = (*[axis.code if isinstance(axis, Value) else _EVERY for axis in axes], ...)
+            table = table[index]
         pieces.append((table, labels + batch))
         if limits:
             pieces.append((meets(np.arange(table.shape[-1 - len(batch)], dtype=float), limits), (position,)))

@@ -57,7 +57,7 @@ class Support:
         if isinstance(mechanism, Frequencies):  # its replicates already allow for what it has not seen
             counts = mechanism.counts
             share = (
-                0.0 if counts is None else float(np.mean(~counts.any(axis=-1)[tuple(parents.astype(int))]))
+                0.0 if counts is None else float(np.mean(counts[tuple(parents.astype(int))].sum(axis=1) == 0))
             )
             return Strain(0.0, (self._note(factor, parents, share),)) if share > _NOTABLE_UNSEEN else Strain()
         if factor not in self._gauges:
