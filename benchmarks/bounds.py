@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 
 from benchmarks.measuring import header, row
-from tests.inference.bounds.enumerated import Enumerated, instrumented_joint, is_increasing, random_questions
+from tests.inference.bounds.enumerated import Enumerated, instrumented_joint, random_questions
 from whyso.inference.bounds.bounding import bound
 
-QUESTIONS = 2000
+QUESTIONS = {None: 2000, "increasing": 500}
 REPEATS = 200
 ROWS = 2000
 EFFECT, NECESSITY = "E(y | do(x=1)) - E(y | do(x=0))", "P(y[x=0]=0 | x=1, y=1)"
@@ -21,15 +21,14 @@ INSTRUMENT = "z -> x; x -> y; x <-> y"
 
 
 def bounds_validity(_):
-    outcomes = {None: [], "increasing": []}
-    for model, evaluator, diagram, weighted, truth in islice(random_questions(1), QUESTIONS):
-        for monotone in [None] + ["increasing"] * is_increasing(model, weighted):
+    header("Assumption", "Questions", "Truth outside", "Median time", "99th percentile")
+    for monotone, count in QUESTIONS.items():
+        results = []
+        for _, evaluator, diagram, weighted, truth in islice(random_questions(1, bool(monotone)), count):
             start = time.process_time()
             span = bound(evaluator, diagram, weighted, monotone)
             is_inside = span.low.value - 1e-7 <= truth <= span.high.value + 1e-7
-            outcomes[monotone].append((is_inside, time.process_time() - start))
-    header("Assumption", "Questions", "Truth outside", "Median time", "99th percentile")
-    for monotone, results in outcomes.items():
+            results.append((is_inside, time.process_time() - start))
         inside, seconds = np.array(results).T
         times = (f"{1000 * value:.0f} ms" for value in np.quantile(seconds, [0.5, 0.99]))
         row(monotone or "none", str(len(inside)), str(int(np.sum(inside == 0))), *times)

@@ -1,7 +1,6 @@
 """An evaluator that reads its tables off a joint distribution, and random questions to put to it."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from whyso.inference.bounds.bounding import bound
 from whyso.inference.identification.diagram import Diagram
 from whyso.inference.identification.plans import Plan, plan_for, stage_plan
 from whyso.inference.queries.parsing import parse
-from whyso.inference.queries.tree import Operation, Potential, Value
+from whyso.inference.queries.tree import Operation
 from whyso.inference.queries.vocabulary import Columns
 from whyso.tables.table import Column
 
@@ -106,12 +105,14 @@ FORMS = [
 ]
 
 
-def random_questions(seed):
+def random_questions(seed, increasing=False):
     """Endless models, each with a sum of terms that is not identified, and its true value."""
     rng = np.random.default_rng(seed)
     while True:
         graph = random_admg(rng, int(rng.integers(4, 7)), hidden=0.2, most_hidden=4)
         model, diagram = ExactModel(graph, int(rng.integers(2**31))), Diagram.of(graph)
+        if increasing:
+            make_increasing(model, rng)
         evaluator = Enumerated(graph.nodes, model.joint())
         for form in rng.permutation(FORMS)[:3]:
             w, *others = rng.permutation(len(diagram.names))[:4]
@@ -123,21 +124,16 @@ def random_questions(seed):
                 yield model, evaluator, diagram, weighted, truth
 
 
-def is_increasing(model, weighted):
-    """Whether each variable with a subscript responds increasingly to it in every case."""
-    events = (event for _, term in weighted for event in (*term.wanted, *term.given))
-    for name, world in {inner for event in events for inner in event.variable.within()}:
-        causes = [cause for cause, _ in world]
-        doses = list(product(*(range(model.states[cause]) for cause in causes)))
-        values = {
-            dose: model.values(
-                Potential(name, tuple((c, Value(v, str(v))) for c, v in zip(causes, dose, strict=True)))
-            )
-            for dose in doses
-        }
-        if any((values[a] > values[b]).any() for a, b in product(doses, doses) if np.less_equal(a, b).all()):
-            return False
-    return True
+def make_increasing(model, rng):
+    """Every node rises with its parents. Some noise gives each state outright, so all cases stay possible."""
+    for name, table in model._tables.items():
+        for axis in range(len(model.graph.parents(name))):
+            table.sort(axis=axis)
+        table[..., :-1] = rng.permutation(model.states[name])
+        model._chances[list(model.graph.nodes).index(name)][:] = [
+            *np.full(model.states[name], 0.3 / model.states[name]),
+            0.7,
+        ]
 
 
 def instrumented_joint(rng, outcomes=2, strength=4.0):

@@ -7,7 +7,6 @@ from scipy.optimize import linprog
 from tests.inference.bounds.enumerated import (
     Enumerated,
     instrumented_joint,
-    is_increasing,
     random_questions,
     weighted_terms,
 )
@@ -37,15 +36,14 @@ def exact(graph, seed=0, states=2):
     return model, Enumerated(model.graph.nodes, model.joint())
 
 
-def test_the_truth_lies_inside_on_random_graphs():
+@pytest.mark.parametrize(("monotone", "count"), [(None, 150), ("increasing", 60)])
+def test_the_truth_lies_inside_on_random_graphs(monotone, count):
     informative = 0
-    for model, evaluator, diagram, weighted, truth in islice(random_questions(0), 250):
-        for monotone in [None] + ["increasing"] * is_increasing(model, weighted):
-            span = bound(evaluator, diagram, weighted, monotone)
-            assert span.low.value - 1e-7 <= truth <= span.high.value + 1e-7, (model.graph, weighted)
-        trivial = bound(evaluator, None, weighted, None)
+    for model, evaluator, diagram, weighted, truth in islice(random_questions(0, bool(monotone)), count):
+        span, trivial = bound(evaluator, diagram, weighted, monotone), bound(evaluator, None, weighted, None)
+        assert span.low.value - 1e-7 <= truth <= span.high.value + 1e-7, (model.graph, weighted)
         informative += span.high.value - span.low.value < trivial.high.value - trivial.low.value - 1e-6
-    assert informative > 150
+    assert informative > 0.6 * count
 
 
 def test_manski():

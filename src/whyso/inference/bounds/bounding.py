@@ -53,7 +53,8 @@ def _bounded(evaluator: Tabulator, question: Question, monotone: str | None) -> 
         return _piecemeal(evaluator, question, monotone)
     if not atoms.worth(question.selection).any():
         raise impossible_condition(question.weighted[0][1])
-    notes, programmes = [], []
+    notes: list[str] = []
+    programmes: list[Programme] = []
     for layout in layouts_for(question, atoms, rows, found):
         programme = _programme(question, atoms, evidence_for(evaluator, question, atoms, layout), rows)
         if layout.instruments and _surprise(programme, programmes[0]) > CLEARLY:
@@ -100,7 +101,7 @@ def _assuming(
     question: Question, programmes: Sequence[Programme], monotone: str, rows: int
 ) -> tuple[list[Programme], str]:
     """The programmes under the first directions that the data do not speak against, and those in words."""
-    tried = []
+    tried: list[tuple[float, list[Programme], str]] = []
     for directions in directions_for(question, monotone):
         atoms, words = (
             obeying(question, programmes[0].atoms, directions),

@@ -59,7 +59,7 @@ class Pieces(Cells):
     def assign(self, values: Doubles, uniforms: Doubles | None = None) -> Indices:
         numbers = np.asarray(values, np.float64)
         pieces = self.piece_of[self.cuts.searchsorted(numbers) + self.cuts.searchsorted(numbers, "right")]
-        cells = self.starts[pieces]
+        cells: Indices = self.starts[pieces]
         if uniforms is not None:
             uniforms = np.broadcast_to(uniforms, numbers.shape)
             for piece, (start, stop) in enumerate(pairwise(self.starts)):
@@ -128,7 +128,9 @@ def _pieces(column: Column, tests: Collection[Comparison], steps: int) -> Pieces
     edges = np.concatenate([[-np.inf], np.repeat(cuts, 2), [np.inf]])
     examples = np.where(edges[:-1] == edges[1:], edges[:-1], np.nextafter(edges[:-1], np.inf))
     grid = np.nanquantile(column.values, np.linspace(0, 1, steps + 1)) if steps else np.zeros(1)
-    runs = [list(run) for _, run in groupby(range(len(examples)), lambda at: _passed(tests, examples[at]))]
+    runs = [
+        list(run) for _, run in groupby(range(len(examples)), lambda at: _passed(tests, examples.item(at)))
+    ]
     is_single = np.array([edges[run[0]] == edges[run[-1] + 1] for run in runs])
     knots = [
         edges[run[:1]]

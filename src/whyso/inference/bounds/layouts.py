@@ -13,6 +13,8 @@ from whyso.inference.identification.named import Instrument, instruments
 
 ROWS_PER_BLOCK = 250
 """Each block takes the best of several noisy bounds, so thin blocks would make the bounds too narrow."""
+ROWS_PER_CELL = 75
+"""In each bin of a numeric instrument, for each cell of the observed table."""
 MOST_BLOCKS = 32
 MOST_BINS = 8
 MOST_UNKNOWNS = 2800
@@ -37,9 +39,11 @@ def layouts_for(question: Question, atoms: Atoms, rows: int, found: Sequence[Ins
         layouts.append(Layout(strata, {}))
     if not found:
         return layouts
+    observed = math.prod(cells.size for cells in atoms.cells.values())
+    bins = min(max(2, rows // (ROWS_PER_CELL * observed)), MOST_BINS) if rows else MOST_BINS
     needs = sorted((sorted(n for n in own.given if _is_free(question, n)) for own in found), key=len)
     for nodes in [*islice(dict.fromkeys(map(tuple, [[], *needs])), 3), covariates]:
-        layout = _instrumented(question, atoms, nodes, found, min(room, max(blocks, 8)))
+        layout = _instrumented(question, atoms, nodes, found, min(room, max(blocks, 8)), bins)
         if layout and not any(_names(layout) == _names(earlier) for earlier in layouts):
             layouts.append(layout)
     return layouts
@@ -51,7 +55,12 @@ def exact_nodes(question: Question, dividers: Iterable[tuple[str, Cells]]) -> No
 
 
 def _instrumented(
-    question: Question, atoms: Atoms, nodes: Sequence[int], found: Sequence[Instrument], blocks: int
+    question: Question,
+    atoms: Atoms,
+    nodes: Sequence[int],
+    found: Sequence[Instrument],
+    blocks: int,
+    bins: int,
 ) -> Layout | None:
     diagram, split = question.diagram, question.split_diagram
     strata = _divided(question, nodes, blocks // 2)
@@ -61,7 +70,7 @@ def _instrumented(
     taken = tied | diagram.numbers(strata)
     valid = [node for node in dict.fromkeys(own.node for own in found) if node not in taken]
     valid.sort(key=lambda node: diagram.children[node].isdisjoint(question.always_set))
-    levels = _divided(question, valid, blocks // math.prod(cells.size for cells in strata.values()))
+    levels = _divided(question, valid, blocks // math.prod(cells.size for cells in strata.values()), bins)
     if not levels:
         return None
     reached = diagram.named(split.connected(diagram.numbers(levels), known))
@@ -102,7 +111,9 @@ def _harmless(question: Question, atoms: Atoms, nodes: Sequence[int]) -> list[in
     return kept
 
 
-def _divided(question: Question, nodes: Sequence[int], blocks: int) -> dict[str, Cells]:
+def _divided(
+    question: Question, nodes: Sequence[int], blocks: int, bins: int = MOST_BINS
+) -> dict[str, Cells]:
     """Cells for as many of the nodes as fit in so many blocks. Categories come before numbers."""
     columns = [question.columns[question.diagram.names[node]] for node in nodes]
     columns.sort(key=lambda column: column.kind == "numeric")
@@ -110,7 +121,7 @@ def _divided(question: Question, nodes: Sequence[int], blocks: int) -> dict[str,
     for position, column in enumerate(columns):
         if blocks < 2:
             break
-        share = min(max(2, int(blocks ** (1 / (len(columns) - position)))), MOST_BINS)
+        share = min(max(2, int(blocks ** (1 / (len(columns) - position)))), bins)
         cells = bins_for(column, share if column.kind == "numeric" else blocks)
         if cells.size > 1:
             dividers[column.name] = cells

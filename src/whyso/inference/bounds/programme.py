@@ -23,7 +23,7 @@ PENALTY = 12.0
 INWARD = 1e-4
 THIN_BLOCK = 30
 MOST_RESOLVED = 12
-MOST_STACKED = 4000
+MOST_STACKED = 2500
 STRETCH = 2.5
 """Replicates that are solved anew move this much further, so that they reach the ties that noise has hidden.
 
