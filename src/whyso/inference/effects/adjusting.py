@@ -63,7 +63,6 @@ class Assignment:
     task: Task
     """Its target is the place in `arms` of each row's arm."""
     chances: Chances
-    clusters: Indices | None
     reweighting: Reweighting
 
     @classmethod
@@ -86,9 +85,9 @@ class Assignment:
             raise DataError("Every weight must be a number above 0.")
         encoded = Covariates.of(covariates, rows)
         folds = deal_folds(places, seed, clusters)
-        task = Task.of(encoded.matrix, places, weights=weights, folds=folds, seed=seed)
+        task = Task.of(encoded.matrix, places, weights=weights, clusters=clusters, folds=folds, seed=seed)
         reweighting = reweighting or Reweighting.of(rows, seed, clusters)
-        return cls(treatment, encoded, arms, task, fit_chances(task, run, learner), clusters, reweighting)
+        return cls(treatment, encoded, arms, task, fit_chances(task, run, learner), reweighting)
 
     @property
     def propensities(self) -> Doubles:
@@ -132,11 +131,7 @@ class Assignment:
         scores = scores - self.task.weights * scores.mean()
         shifts = self.reweighting.shifts(scores)
         shifts -= shifts.mean()
-        return np.asarray(shifts * np.linalg.norm(self.totals(scores)) / (shifts.std(ddof=1) or 1))
-
-    def totals(self, scores: Doubles) -> Doubles:
-        """By independent unit: cluster or row."""
-        return scores if self.clusters is None else np.asarray(np.bincount(self.clusters, scores))
+        return np.asarray(shifts * np.linalg.norm(self.task.totals(scores)) / (shifts.std(ddof=1) or 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +158,7 @@ class Adjustment:
         # Where the weights do not match the group, rows reach the estimate through the model as well.
         through_model, shrinkage = self.surface.sources_of_error(place, target - weights)
         influence = weights + through_model
-        scores = influence * residuals * _few_units_factor(assignment.totals(influence**2))
+        scores = influence * residuals * _few_units_factor(assignment.task.totals(influence**2))
         if not of_sample:
             scores += target * (predictions - target @ predictions)
         if np.isin(self.surface.task.target, (0, 1)).all():

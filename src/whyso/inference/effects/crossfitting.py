@@ -27,6 +27,7 @@ class Task:
     """The arm of each row. Every arm from 0 up occurs."""
     folds: Indices
     seed: int
+    clusters: Indices | None = None
 
     @classmethod
     def of(
@@ -36,13 +37,14 @@ class Task:
         *,
         arms: Indices | None = None,
         weights: Doubles | None = None,
+        clusters: Indices | None = None,
         folds: Indices | None = None,
         seed: int = 0,
     ) -> "Task":
         arms = np.zeros(len(target), np.intp) if arms is None else arms
         weights = np.ones(len(target)) if weights is None else weights / weights.mean()
-        folds = deal_folds(arms, seed) if folds is None else folds
-        return cls(features, np.asarray(target, float), weights, arms, folds, seed)
+        folds = deal_folds(arms, seed, clusters) if folds is None else folds
+        return cls(features, np.asarray(target, float), weights, arms, folds, seed, clusters)
 
     @property
     def rows(self) -> int:
@@ -57,6 +59,22 @@ class Task:
         """Each row's entry for the arm that it is in."""
         return by_arm[np.arange(self.rows), self.arms]
 
+    def totals(self, scores: Doubles) -> Doubles:
+        """By independent unit: cluster or row."""
+        return scores if self.clusters is None else np.asarray(np.bincount(self.clusters, scores), float)
+
+    def discounted(self) -> "Task":
+        """With the weights divided by a linear fit's design effect, so that a likelihood does not take
+        clustered or unevenly weighted rows for more evidence than they are."""
+        if self.clusters is None and np.ptp(self.weights) == 0:
+            return self
+        columns = np.hstack([np.eye(len(self.shares))[self.arms], self.features])
+        weighted = columns.T * self.weights
+        residuals = self.target - columns @ np.linalg.lstsq(weighted @ columns, weighted @ self.target)[0]
+        scores = (column * residuals for column in weighted)
+        sums = np.array([(np.sum(self.totals(s) ** 2), np.sum(s**2 / self.weights)) for s in scores])
+        return replace(self, weights=self.weights / max(np.mean(sums[:, 0] / (sums[:, 1] + 1e-300)), 1))
+
     def pilot(self) -> "Task":
         """Enough rows of each arm to choose a learner by: the task itself, unless it is large."""
         if self.rows <= 1.5 * PILOT_ROWS:
@@ -64,7 +82,7 @@ class Task:
         order, count = np.random.default_rng([self.seed, 4]).permutation(self.rows), len(self.shares)
         rows = np.concatenate([order[self.arms[order] == arm][: PILOT_ROWS // count] for arm in range(count)])
         parts = ("features", "target", "weights", "arms", "folds")
-        return replace(self, **{part: getattr(self, part)[rows] for part in parts})
+        return replace(self, clusters=None, **{part: getattr(self, part)[rows] for part in parts})
 
 
 def deal_folds(strata: Indices, seed: int, clusters: Indices | None = None) -> Indices:

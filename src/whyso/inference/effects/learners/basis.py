@@ -12,7 +12,7 @@ from whyso.inference.reweighting import Doubles
 
 FREE = 0
 """The family of coefficients that are not shrunk."""
-BLOCK_ROWS = 4096
+BLOCK_ROWS = 2048
 MOST_KEPT = 60_000_000
 MOST_DIFFERENCES = 600
 
@@ -76,7 +76,7 @@ class Block(NamedTuple):
     fold: int
     arm: int
     rows: Indices
-    terms: Doubles
+    terms: Singles
 
 
 class Design:
@@ -98,4 +98,4 @@ class Design:
     def __iter__(self) -> Iterator[Block]:
         for place, (fold, arm, rows) in enumerate(self._cells):
             terms = self._kept[place] if place < len(self._kept) else self.basis.terms(self._features[rows])
-            yield Block(fold, arm, rows, terms.astype(float))
+            yield Block(fold, arm, rows, terms)

@@ -62,6 +62,7 @@ def _log_odds(task: Task, run: Run, learner: Any) -> list[LogOdds]:
     if not isinstance(learner, str):
         own = fit_estimator(learner, task, run)
         return [LogOdds(_logit(own.held_out[:, 0]), lambda features: _logit(own.predict(features)[:, 0]))]
+    task = task.discounted()
     pilot, is_auto = task.pilot(), learner == "auto"
     terms = (
         additive_terms(pilot.features, task.rows // 8) if is_auto else linear_terms(task.features.shape[1])

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from whyso.inference.effects.covariates import Singles
 from whyso.inference.effects.crossfitting import FOLDS, Indices, Task
@@ -100,14 +101,14 @@ def fit_trees(task: Task, run: Run) -> Folded | None:
             max_iter=300,
             max_leaf_nodes=int(np.clip(np.sqrt(task.rows) / 6, 6, 31)),
             min_samples_leaf=10,
-            l2_regularization=10 * float(task.weights.mean()),
+            l2_regularization=10,
             early_stopping=True,
             validation_fraction=0.15,
             n_iter_no_change=6 if is_large else 10,
             tol=3e-4,
             random_state=task.seed % 2**32,
         )
-        weights = task.weights[rows] if np.ptp(task.weights) > 0 else None
+        weights = task.weights[rows] / task.weights.mean() if np.ptp(task.weights) > 0 else None
         trees.fit(inputs[rows], task.target[rows] / spread, sample_weight=weights)
 
         def model(features: Singles) -> Doubles:
@@ -142,14 +143,22 @@ def _use(folded: Folded, task: Task) -> tuple[float, float]:
 def _fit_without(
     fit: Callable[[Indices], Model], task: Task, run: Run
 ) -> Callable[[int], tuple[Model, Indices, Doubles]]:
+    pools = _thread_pools()
+
     def without(fold: int) -> tuple[Model, Indices, Doubles]:
         run.check()
         rows = np.flatnonzero(task.folds == fold)
-        with threadpool_limits(1, user_api="openmp"):  # its sums change with the number of threads
+        with pools.limit(limits=1, user_api="openmp"):  # its sums change with the number of threads
             model = fit(np.flatnonzero(task.folds != fold))
             return model, rows, model(task.features[rows])
 
     return without
+
+
+@cache
+def _thread_pools() -> Any:
+    """Looked for only once scikit-learn has loaded its own."""
+    return ThreadpoolController()
 
 
 def _folded(fits: list[tuple[Model, Indices, Doubles]], task: Task) -> Folded:

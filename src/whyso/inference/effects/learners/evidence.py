@@ -45,7 +45,7 @@ def likeliest(moments: Moments, basis: Basis, start: Prior | None, rounds: int, 
     """`noise` is its variance, where that is known."""
     grams, crosses, squares, counts = moments
     groups, families = basis.groups, basis.families
-    spread = noise or float(squares.sum() / counts.sum()) or 1e-200
+    spread = noise or float(squares.sum() / counts.sum()) or 1e-60
     members = np.bincount(families)
     first = np.where(families == FREE, 1e4, 0.3 / members[families]) * spread
     variances, noises = start or (first, np.full(len(counts), noise or spread / 2))

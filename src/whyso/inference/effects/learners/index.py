@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
@@ -16,8 +17,10 @@ from whyso.inference.reweighting import Doubles
 
 _DEGREE = 6
 _REACH = 4.5
-"""In standard deviations of the index. Beyond it the link goes on straight."""
+"""In standard deviations of the index. Beyond it, or beyond the rows, the link goes on straight."""
 _MOST_STEPS = 6
+
+_Powers = Callable[[Singles], tuple[Doubles, Doubles]]
 
 
 def index_basis(task: Task, direction: Doubles) -> tuple[Basis, Prior] | None:
@@ -33,8 +36,10 @@ def index_basis(task: Task, direction: Doubles) -> tuple[Basis, Prior] | None:
         if not spread > 0:
             return None
         direction = direction / spread
-        link = Ridge(Design(_link_basis(direction, arms), whole), whole, link and link.prior, rounds=3)
-        index, slopes = task.features @ direction, _slopes(link, direction)
+        index = task.features @ direction
+        powers = partial(_powers, direction, np.clip([index.min(), index.max()], -_REACH, _REACH))
+        link = Ridge(Design(_link_basis(powers, arms), whole), whole, link and link.prior, rounds=3)
+        slopes = _slopes(link, powers)
         slope = task.own(slopes(task.features))
         # With the slope in the features, the direction is an ordinary regression's coefficients.
         linear = replace(
@@ -66,18 +71,19 @@ def index_basis(task: Task, direction: Doubles) -> tuple[Basis, Prior] | None:
     return basis, Prior(np.r_[link.prior.variances, variances], link.prior.noise)
 
 
-def _powers(index: Doubles) -> tuple[Doubles, Doubles]:
+def _powers(direction: Doubles, ends: Doubles, features: Singles) -> tuple[Doubles, Doubles]:
     """Hermite polynomials, damped as a smooth function's would be, and their slopes."""
-    near, degrees = index.clip(-_REACH, _REACH), np.arange(_DEGREE + 1)
+    index = features @ direction
+    near, degrees = index.clip(*ends), np.arange(_DEGREE + 1)
     values = hermevander(near, _DEGREE) / factorial(degrees)
     slopes = np.column_stack([np.zeros(len(index)), values[:, :-1]])
     return values + (index - near)[:, None] * slopes, slopes
 
 
-def _link_basis(direction: Doubles, arms: int) -> Basis:
+def _link_basis(powers: _Powers, arms: int) -> Basis:
     degrees, owners = np.tile(np.arange(_DEGREE + 1), arms), np.repeat(np.arange(arms), _DEGREE + 1)
     return Basis(
-        lambda features: _powers(features @ direction)[0].astype(np.float32),
+        lambda features: powers(features)[0].astype(np.float32),
         np.tile(degrees, (arms, 1)),
         np.eye(arms)[:, owners],
         np.arange(len(degrees)),
@@ -95,6 +101,6 @@ def _turn_basis(width: int, arms: int) -> Basis:
     )
 
 
-def _slopes(link: Ridge, direction: Doubles) -> Callable[[Singles], Doubles]:
+def _slopes(link: Ridge, powers: _Powers) -> Callable[[Singles], Doubles]:
     coefficients = link.basis.on_terms(link.coefficients)
-    return lambda features: _powers(features @ direction)[1] @ coefficients
+    return lambda features: powers(features)[1] @ coefficients

@@ -47,7 +47,7 @@ class Ridge:
         """At each row, in its own arm."""
         fitted, slopes = self._centres[self.task.arms], self.basis.on_terms(self.coefficients)
         for _, arm, rows, terms in self.design:
-            fitted[rows] += terms @ slopes[:, arm]
+            fitted[rows] += terms @ slopes[:, arm].astype(np.float32)
         return np.asarray(fitted)
 
     @cached_property
@@ -56,7 +56,7 @@ class Ridge:
         slopes = {fold: self.basis.on_terms(fit[1]) for fold, fit in self._without.items()}
         predictions = np.empty((self.task.rows, len(self._centres)))
         for fold, _, rows, terms in self.design:
-            predictions[rows] = terms @ slopes[fold] + self._centres
+            predictions[rows] = terms @ slopes[fold].astype(np.float32) + self._centres
         return predictions
 
     @property
@@ -85,7 +85,7 @@ class Ridge:
         is off for each standard deviation by which a coefficient departs from its prior mean."""
         totals: dict[int, Doubles] = defaultdict(lambda: np.zeros(()))
         for fold, _, rows, terms in self.design:
-            totals[fold] = totals[fold] + (amounts[rows] @ terms)[self.basis.source[arm]]
+            totals[fold] = totals[fold] + (amounts[rows].astype(np.float32) @ terms)[self.basis.source[arm]]
         pulls = {
             fold: solve(factor, totals[fold] * self.basis.loading[arm])
             for fold, (factor, _) in self._without.items()
@@ -94,7 +94,7 @@ class Ridge:
         slopes = {fold: self.basis.on_terms(whole - pull) / self.prior.noise for fold, pull in pulls.items()}
         weights = self.task.weights.copy()
         for fold, own, rows, terms in self.design:
-            weights[rows] *= terms @ slopes[fold][:, own]
+            weights[rows] *= terms @ slopes[fold][:, own].astype(np.float32)
         return weights, whole / np.sqrt(self.prior.variances)
 
     @cached_property

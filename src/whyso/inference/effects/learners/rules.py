@@ -74,12 +74,16 @@ class _Search:
             (np.ones(len(cells)), cells, count * np.arange(task.rows + 1)), shape=(_BINS * count, task.rows)
         )
         self.roots = np.sqrt(task.weights / fit.prior.noise[task.arms])
-        smooth = np.empty((task.rows, len(fit.coefficients)))
+        masses = np.zeros((len(basis.source), basis.source.max() + 1))
         for _, arm, rows, terms in fit.design:
-            smooth[rows] = terms[:, basis.source[arm]] * basis.loading[arm] * self.roots[rows, None]
+            masses[arm] += self.roots[rows] ** 2 @ terms**2
+        masses = np.sum(np.take_along_axis(masses, basis.source, 1) * basis.loading**2, axis=0)
         # A term that the prior has all but removed would only cost time.
-        is_alive = np.einsum("ij,ij->j", smooth, smooth) * fit.prior.variances > 0.3
-        smooth = smooth[:, is_alive]
+        is_alive = masses * fit.prior.variances > 0.3
+        source, loading = basis.source[:, is_alive], basis.loading[:, is_alive]
+        smooth = np.empty((task.rows, is_alive.sum()))
+        for _, arm, rows, terms in fit.design:
+            smooth[rows] = terms[:, source[arm]] * (loading[arm] * self.roots[rows, None])
         factor = cholesky(smooth.T @ smooth, fit.prior.variances[is_alive])
         self.smooth = solve_triangular(factor, smooth.T, lower=True)
         self.target = self.residuals = (task.target - fit.fitted) * self.roots
@@ -97,12 +101,14 @@ class _Search:
         ]
         parents = parents[:_MOST_PARENTS]
         pool = list(dict.fromkeys(self.rules + shorter + self._candidates(parents)))
+        if not pool:
+            return False
         values = _values(pool, self.columns) * self.roots
         shared = values @ self.smooth.T
         sizes, squares = np.einsum("ij,ij->i", values, values), self.residuals**2
         gram, cross = values @ values.T - shared @ shared.T, values @ self.target
         # A few large residuals are no evidence, however large.
-        noises = np.maximum(values**2 @ squares / np.maximum(sizes, 1e-300), squares.mean()) + 1e-300
+        noises = np.maximum(values**2 @ squares / (sizes * squares.mean() + 1e-300), 1)
         price = 2 * math.log(8 * len(parents) * len(self.columns))
         kept = _stepwise(gram, cross, price * noises, 1e-4 * sizes, len(self.rules))
         before, self.rules = set(self.rules), [pool[k] for k in kept]

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from whyso.inference.effects.covariates import Singles
 from whyso.inference.effects.crossfitting import Task
@@ -25,6 +25,10 @@ from whyso.runtime.running import Run
 
 FEWEST_FOR_CURVES = 40
 _LEAST_SHARE = 0.1
+_FLATTERY = 15
+"""The squared error, in units of the noise, that each rule hides by having been chosen on all folds."""
+_HANDICAPS = {"linear": 1.01, "index": 1.003, "additive": 1.0, "process": 1.005}
+"""One member must do for a large table. The process is slow, and a line gains nothing from more rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,66 +90,77 @@ def fit_surface(task: Task, run: Run, learner: Any = "auto") -> Surface:
     """`learner` is "auto", "linear" or a scikit-learn estimator."""
     if not isinstance(checked_learner("The outcome's learner", learner), str):
         return Surface(task, {type(learner).__name__: fit_estimator(learner, task, run)}, np.ones(1))
-    width = task.features.shape[1]
+    task, width = task.discounted(), task.features.shape[1]
     if learner == "linear" or not width or task.rows < FEWEST_FOR_CURVES:
         return Surface(task, {"linear": _fit(linear_terms(width), task)}, np.ones(1))
     pilot = task.pilot()
-    fits = _candidates(pilot, task.rows, run)
+    candidates = _candidates(pilot, task.rows, run)
+    errors = _error_products(pilot, list(candidates.values()))
     if pilot is task:
-        stack = _stacked(task, fits)
+        shares = _stacking_shares(errors)
+        members = {
+            name: own.fit for (name, own), share in zip(candidates.items(), shares, strict=True) if share
+        }
+        stack = Surface(task, dict(members), shares[shares > 0])
     else:
-        name = _plainest_good(pilot, fits)
-        best = fits[name]
+        name = list(candidates)[np.argmin(errors.diagonal() * [_HANDICAPS[name] for name in candidates])]
+        best = candidates[name].fit
         refitted = Ridge(Design(best.basis, task), task, best.prior, rounds=0 if name == "index" else 3)
         stack = Surface(task, {name: refitted}, np.ones(1))
     return replace(stack, trees=fit_trees(replace(task, target=stack.residuals), run))
+
+
+class _Candidate(NamedTuple):
+    fit: Ridge
+    rules: int = 0
 
 
 def _fit(terms: Terms, task: Task) -> Ridge:
     return Ridge(Design(Basis.shared(terms, task.shares), task), task)
 
 
-def _candidates(task: Task, rows: int, run: Run) -> dict[str, Ridge]:
-    width = task.features.shape[1]
-    terms = additive_terms(task.features, rows)
-    fits = {"linear": _fit(linear_terms(width), task), "additive": _fit(terms, task)}
-    sizes = feature_sizes(terms, fits["additive"].basis.on_terms(fits["additive"].coefficients), width)
+def _candidates(task: Task, rows: int, run: Run) -> dict[str, _Candidate]:
+    """`task` may be a sample of the `rows` to be fitted."""
+    width, curves = task.features.shape[1], additive_terms(task.features, rows)
+    linear, additive = run.map(lambda terms: _fit(terms, task), [linear_terms(width), curves])
 
-    def index() -> dict[str, Ridge]:
-        found = index_basis(task, fits["linear"].coefficients[1 : width + 1])
-        return {"index": Ridge(Design(found[0], task), task, found[1], rounds=0)} if found else {}
-
-    def ruled(smooth: Terms, fit: Ridge) -> Ridge:
+    def with_rules(smooth: Terms, fit: Ridge) -> _Candidate:
         run.check()
         rules = rule_terms(fit)
-        return _fit(smooth.joined(rules), task) if rules else fit
+        return _Candidate(_fit(smooth.joined(rules), task), len(rules.groups)) if rules else _Candidate(fit)
 
-    def additive() -> dict[str, Ridge]:
-        return {"additive": ruled(terms, fits["additive"])}
+    def index() -> dict[str, _Candidate]:
+        found = index_basis(task, linear.coefficients[1 : width + 1]) if width > 1 else None
+        return {"index": _Candidate(Ridge(Design(found[0], task), task, found[1], rounds=0))} if found else {}
 
-    def process() -> dict[str, Ridge]:
-        smooth = terms.joined(process_terms(task, sizes))
-        return {"process": ruled(smooth, _fit(smooth, task))}
+    def process() -> dict[str, _Candidate]:
+        if rows > task.rows and not ruled.rules:  # so large a sample would have shown an interaction
+            return {}
+        sizes = feature_sizes(curves, additive.basis.on_terms(additive.coefficients), width)
+        smooth = curves.joined(process_terms(task, sizes))
+        return {"process": with_rules(smooth, _fit(smooth, task))}
 
-    run.check()
-    for more in run.map(lambda fit: fit(), [process, additive, *([index] if width > 1 else [])]):
-        fits |= more
-    return fits
-
-
-def _plainest_good(task: Task, fits: dict[str, Ridge]) -> str:
-    """One member must do for a large table. The process is slow, and a line gains nothing from more rows."""
-    handicaps = {"linear": 1.01, "index": 1.003, "additive": 1.0, "process": 1.005}
-    errors = {name: task.weights @ (task.target - task.own(fit.held_out)) ** 2 for name, fit in fits.items()}
-    return min(fits, key=lambda name: errors[name] * handicaps[name])
+    ruled = with_rules(curves, additive)
+    slow, quick = run.map(lambda fit: fit(), [process, index])
+    return {"linear": _Candidate(linear), "additive": ruled, **slow, **quick}
 
 
-def _stacked(task: Task, fits: dict[str, Ridge]) -> Surface:
-    """The convex combination with the least held-out error, less members that hardly count."""
-    errors = np.column_stack([task.target - task.own(fit.held_out) for fit in fits.values()])
-    errors *= np.sqrt(task.weights)[:, None] / (np.linalg.norm(errors, axis=0).min() or 1)
-    # Scaled to sum to 1, the solution with this one more equation is the constrained one.
-    shares = nnls(np.vstack([errors, np.ones(len(fits))]), np.r_[np.zeros(task.rows), 1])[0]
-    kept = shares >= _LEAST_SHARE * shares.sum()
-    members = {name: fit for (name, fit), is_kept in zip(fits.items(), kept, strict=True) if is_kept}
-    return Surface(task, dict(members), shares[kept] / shares[kept].sum())
+def _error_products(task: Task, candidates: list[_Candidate]) -> Doubles:
+    """The matrix whose quadratic form in shares that sum to 1 is their stack's error on new rows."""
+    errors = np.array([task.target - task.own(own.fit.held_out) for own in candidates])
+    products = (errors * task.weights) @ errors.T
+    products /= products.diagonal().min() or 1
+    hidden = np.array([own.rules for own in candidates]) * _FLATTERY / task.weights.sum()
+    return np.asarray(products + (hidden + hidden[:, None]) / 2)
+
+
+def _stacking_shares(errors: Doubles) -> Doubles:
+    """The best shares of which none is tiny, by trying every set of members."""
+    count = len(errors)
+    mixtures = list(np.eye(count))
+    for members in (list(m) for size in range(2, count + 1) for m in combinations(range(count), size)):
+        shares = np.zeros(count)
+        shares[members] = np.linalg.lstsq(errors[np.ix_(members, members)], np.ones(len(members)))[0]
+        if np.all(shares[members] > _LEAST_SHARE * abs(shares.sum())):
+            mixtures.append(shares / shares.sum())
+    return np.asarray(min(mixtures, key=lambda shares: shares @ errors @ shares))
