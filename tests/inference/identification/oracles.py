@@ -176,9 +176,9 @@ def separated(graph, x, y, given, into=(), out_of=()):
     return nx.is_d_separator(dag, set(x), set(y), set(given))
 
 
-def published_verdict(graph, y, x, z=frozenset()):
+def published_verdict(graph, y, x, z):
     """IDC and ID of Shpitser and Pearl, line by line, without their formulas."""
-    for moved in z:
+    for moved in sorted(z):
         if separated(graph, y, {moved}, (x | z) - {moved}, into=x, out_of={moved}):
             return published_verdict(graph, y, x | {moved}, z - {moved})
 

@@ -71,6 +71,12 @@ def test_obstacles():
     assert necessity.steps[-1].startswith("ID* line 8")
 
 
+def test_a_range_needs_more_than_a_value():
+    graph = "x -> m -> y; x <-> m"
+    assert str(identify(graph, "E(y | do(x=1), m=1)").formula) == "E(y | m=1)"
+    assert not identify(graph, "E(y | do(x=1), m>0)").identifiable
+
+
 def test_experiments():
     assert str(identify(BOW, "P(y | do(x))", available="experiments").formula) == "P(y | do(x))"
     graph, direct = "x -> m -> y; x -> y; x <-> m", "E(y[x=1, m=m[x=0]])"
@@ -133,7 +139,8 @@ def test_the_rules_give_true_equations():
             assert left == pytest.approx(right)
     assert held > 30
     assert repr(do_rule("z -> x -> y; z -> y", 2, "y", "x", given="z")) == (
-        "Rule 2 gives P(y | do(x), z) = P(y | x, z).\nIt needs y ⊥ x | z in the graph without the arrows from x."
+        "Rule 2 gives P(y | do(x), z) = P(y | x, z).\n"
+        "It needs y ⊥ x | z in the graph without the arrows from x."
     )
 
 

@@ -58,11 +58,12 @@ def trial(seed):
         values += [evaluate(tried.formula, model)] if tried.formula else []
         verdicts = {seen.identifiable, isinstance(plan, Plan)}
         y, z = ({event.variable.name for event in events} for events in (term.wanted, term.given))
-        if len(term.worlds) == 1 and y.isdisjoint(z):
+        # IDC conditions on single values. A range also needs the weights of the values in it.
+        is_exact = all(event.comparison.relation == "=" for event in term.given)
+        if len(term.worlds) == 1 and y.isdisjoint(z) and is_exact:
             verdicts.add(published_verdict(graph, y, term.treatments, z))
         counts[kind, "asked"] += 1
         counts[kind, "observations"] += seen.identifiable
         counts[kind, "experiments"] += tried.identifiable
         counts[kind, "wrong"] += len(verdicts) > 1 or not all(abs(value - truth) < 1e-9 for value in values)
-        counts[kind, "any value"] += bool(seen.formula and seen.formula.arbitrary)
     return counts

@@ -77,7 +77,8 @@ class Diagram:
 
     def blanket(self, nodes: Collection[int], within: Set[int]) -> Nodes:
         """What screens the nodes off from the rest of `within`, where none of them has a child."""
-        district = self.district(nodes, within)
+        is_tied = any(not within.isdisjoint(self.siblings[node]) for node in nodes)
+        district = self.district(nodes, within) if is_tied else frozenset(nodes)
         return (district | self.parents_of(district)).difference(nodes)
 
     def pillow(self, node: int, within: Set[int]) -> Nodes:

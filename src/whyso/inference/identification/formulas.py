@@ -115,7 +115,7 @@ def _agreed(
     def trial(diagram: Diagram) -> Formula | None:
         own = Notation(set(notation.reserved))
         body = _expression(Writer(diagram, own), term, with_experiments)
-        return body and own.formula(body)
+        return None if body is None else own.formula(body)
 
     if len(diagrams) > 1:
         first = trial(diagrams[0])
@@ -192,7 +192,7 @@ def _total(writer: Writer, experiments: Experiments, with_experiments: bool) -> 
         return node, worlds.known.get(source, SHARED) if isinstance(source, int) else source
 
     placed: list[tuple[int, Piece]] = []
-    limits = {}
+    limits: dict[Variable, tuple[Comparison, ...]] = {}
     for place, part in enumerate(experiments.parts):
         at = {node: variable(node, source) for node, source in part.values.items()}
         limits |= {at[node]: worlds.limits[c] for node, c in part.copies.items() if c in worlds.limits}

@@ -45,6 +45,8 @@ class Round(NamedTuple):
 
 def narrowing(diagram: Diagram, district: Nodes) -> list[Round]:
     """The rounds, until only the district is left or nothing more can be left out."""
+    if all(diagram.siblings[node] <= district for node in district):
+        return [Round(district, district)]
     rounds: list[Round] = []
     leading = diagram.ancestors(district)
     while not rounds or leading not in (district, rounds[-1].tied):

@@ -90,11 +90,12 @@ def _untouched_joined(diagram: Diagram, pieces: list[Piece], free: Set[Variable]
     nodes: set[int] = set()
     others = []
     for piece in pieces:
-        head = _nodes(piece.head)
-        fits = not piece.source and piece.given <= block and nodes.isdisjoint(head)
-        if fits and _ignores(diagram, piece, block):
+        (node, _), *more = piece.head
+        fits = not (more or piece.source or node in nodes) and piece.given <= block
+        # The block holds the parents of all its nodes, so a blanket screens the new one off from it.
+        if fits and diagram.blanket([node], nodes) <= _nodes(piece.given):
             block |= piece.head
-            nodes |= head
+            nodes.add(node)
         else:
             others.append(piece)
     unread = (block & free).difference(*(piece.given for piece in others))
@@ -131,6 +132,8 @@ def _ignores(diagram: Diagram, piece: Piece, wider: Set[Variable]) -> bool:
     node = min(head)
     if len(head) == 1 and not diagram.siblings[node] and given == diagram.parents[node] and max(extra) < node:
         return True
+    if any(not extra.isdisjoint(diagram.children[own] | diagram.siblings[own]) for own in head):
+        return False
     return diagram.separated(head, extra, given)
 
 

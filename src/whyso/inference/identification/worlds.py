@@ -136,7 +136,7 @@ def unfold(
                     result.learn(source, comparison)
             for own in values:
                 if (copy := own.get(node)) in result.known:
-                    own[node] = result.known[copy]  # type: ignore[index]
+                    own[node] = result.known[copy]
     result.copies = list(merged)
     return result
 

@@ -139,16 +139,13 @@ class Writer:
             return None
         folded = (piece.head & total.summed).difference(scope)
         inside = frozenset((node, _INSIDE) for node in above if node not in at)
-        top, bottom = ([self.piece(factors[node], variable) for node in nodes] for nodes in (above, below))
+        top = [self.piece(factors[node], variable) for node in above]
         # The piece's head may lead to its conditions, and the divisor then runs over it.
-        loose = {v: (v[0], _INSIDE) for v in piece.head if v[0] in below}
-        bottom = [
-            Piece(*(frozenset(loose.get(v, v) for v in side) for side in (head, given)))
-            for head, given, _ in bottom
-        ]
+        at = dict(piece.given)
+        bottom = [self.piece(factors[node], variable) for node in below]
         return self.ratio(
             Total(top, inside | folded, total.limits, total.averaged if total.averaged in folded else None),
-            Total(bottom, inside.union(loose.values()), {}),
+            Total(bottom, frozenset((node, _INSIDE) for node in below if node not in at), {}),
             scope,
         )
 
