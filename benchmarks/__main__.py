@@ -2,38 +2,15 @@
 
 import argparse
 import warnings
+from importlib import import_module
 from pathlib import Path
-
-from benchmarks import (
-    checking,
-    conditional,
-    constraint_speed,
-    discovery_accuracy,
-    discovery_speed,
-    kernel_tests,
-    ladder,
-    mechanisms,
-    pair_transfer,
-    pair_worlds,
-    pairs,
-)
+from pkgutil import iter_modules
 
 TABLES = {
     name: table
-    for module in (
-        discovery_accuracy,
-        discovery_speed,
-        conditional,
-        kernel_tests,
-        constraint_speed,
-        checking,
-        pairs,
-        pair_worlds,
-        pair_transfer,
-        ladder,
-        mechanisms,
-    )
-    for name, table in module.TABLES.items()
+    for module in iter_modules([str(Path(__file__).parent)])
+    if module.name != "__main__"
+    for name, table in getattr(import_module(f"benchmarks.{module.name}"), "TABLES", {}).items()
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -43,7 +20,7 @@ arguments = parser.parse_args()
 if unknown := set(arguments.tables) - set(TABLES):
     parser.error(f"no such table: {', '.join(sorted(unknown))}")
 
-warnings.filterwarnings("ignore", module="andrey|benchmarks|causallearn|hyppo")
+warnings.filterwarnings("ignore", module="andrey|benchmarks|causallearn|hyppo|pgmpy")
 for name in arguments.tables or TABLES:
     print(f"\n### {name}\n", flush=True)
     TABLES[name](arguments.data)

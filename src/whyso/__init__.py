@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from whyso.graphs.knowledge import Knowledge
     from whyso.inference.answer import Answer
     from whyso.inference.fitting import fit
+    from whyso.inference.identification.identify import identify
+    from whyso.inference.identification.result import Identification
+    from whyso.inference.identification.rules import do_rule
     from whyso.inference.interventions import Shift
     from whyso.inference.model import Model, load
     from whyso.kernels.embedding import embed
@@ -52,6 +55,7 @@ __all__ = [
     "Edge",
     "Graph",
     "GraphError",
+    "Identification",
     "Knowledge",
     "KnowledgeError",
     "LimitError",
@@ -69,8 +73,10 @@ __all__ = [
     "direction",
     "directions",
     "discover",
+    "do_rule",
     "embed",
     "fit",
+    "identify",
     "independence",
     "lineage",
     "load",
@@ -90,6 +96,7 @@ _HOMES = {
     "Discovery": "discovery.result",
     "Edge": "graphs.graph",
     "Graph": "graphs.graph",
+    "Identification": "inference.identification.result",
     "Knowledge": "graphs.knowledge",
     "Model": "inference.model",
     "PairClassifier": "pairs.classifier",
@@ -102,8 +109,10 @@ _HOMES = {
     "direction": "pairs.direction",
     "directions": "pairs.direction",
     "discover": "discovery.discover",
+    "do_rule": "inference.identification.rules",
     "embed": "kernels.embedding",
     "fit": "inference.fitting",
+    "identify": "inference.identification.identify",
     "independence": "dependence.independence",
     "lineage": "discovery.lineage",
     "load": "inference.model",

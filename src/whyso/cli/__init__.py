@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import whyso
-from whyso.cli import asking, discovering, pairing, simulating, testing
+from whyso.cli import asking, discovering, identifying, pairing, simulating, testing
 from whyso.display.text import visible
 
 app = App(
@@ -28,6 +28,7 @@ for command in (
     pairing.train_pairs,
     testing.check,
     discovering.compare,
+    identifying.identify,
     asking.ask,
     asking.fit,
     simulating.simulate,

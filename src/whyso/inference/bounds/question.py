@@ -4,11 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from whyso.inference.identification.diagram import NONE, Diagram, Nodes
-from whyso.inference.mechanisms.piled import find_piles
-from whyso.inference.mechanisms.ranked import Support
+from whyso.inference.mechanisms.piled import has_chance
 from whyso.inference.queries.tree import Event, Potential, Term, Value, World
 from whyso.tables.table import Column
 
@@ -118,5 +115,4 @@ def is_exact(event: Event) -> bool:
 def _has_no_chance(column: Column, event: Event) -> bool:
     if column.kind != "numeric" or event.comparison is None or not is_exact(event):
         return False
-    values = column.values[~np.isnan(column.values)]
-    return not Support.of(values).whole and event.comparison.value.code not in find_piles(values, False)
+    return not has_chance(column.values, event.comparison.value.code)

@@ -8,7 +8,7 @@ import numpy as np
 
 from whyso.inference.mechanisms.logistic import Logistic
 from whyso.inference.mechanisms.marginal import Marginal
-from whyso.inference.mechanisms.ranked import Bracket, Ranked
+from whyso.inference.mechanisms.ranked import Bracket, Ranked, Support
 from whyso.inference.mechanisms.shaped import Shaped
 from whyso.inference.reweighting import Doubles, Reweighting
 
@@ -74,6 +74,12 @@ class Piled(Ranked):
         if self.floor is None:
             return none, chances[0], chances[1]
         return chances[0], chances[1], none if self.ceiling is None else chances[2]
+
+
+def has_chance(values: Doubles, value: float) -> bool:
+    """Whether one value of a column can recur: a count, or a pile such as no earnings."""
+    values = values[~np.isnan(values)]
+    return not np.ptp(values) or Support.of(values).whole or value in find_piles(values, whole=False)
 
 
 def find_piles(values: Doubles, whole: bool) -> tuple[float | None, float | None]:

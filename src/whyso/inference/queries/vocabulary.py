@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from numbers import Real
 
-import numpy as np
-
 from whyso.graphs.edges import spell
 from whyso.inference.queries.parsing import as_number
 from whyso.inference.queries.tree import ANY, Comparison, Value, spell_number
@@ -60,7 +58,8 @@ class Columns:
     def comparison(self, name: str, relation: str, text: str | None, *, is_given: bool) -> Comparison:
         column = self.columns[name]
         if column.kind == "numeric":
-            if not is_given and relation == "=" and not _can_recur(column, text):
+            value = None if text is None and not is_given else self.setting(name, text)
+            if not is_given and relation == "=" and not (value and _can_recur(column, value)):
                 raise QueryError(
                     f"{spell(name)} is continuous, so one value has no chance. "
                     f"Ask for E({spell(name)}), or for a range such as {spell(name)}>{text or 0}."
@@ -128,12 +127,7 @@ def _threshold(column: Column, text: str) -> Value:
     return category_value(column, category_code(column, text))
 
 
-def _can_recur(column: Column, text: str | None) -> bool:
-    """Whether a single value has a chance: in a column of counts, or at a pile such as no earnings."""
-    from whyso.inference.mechanisms.piled import find_piles
-    from whyso.inference.mechanisms.ranked import Support
+def _can_recur(column: Column, value: Value) -> bool:
+    from whyso.inference.mechanisms.piled import has_chance
 
-    values = column.values[~np.isnan(column.values)]
-    if not np.ptp(values) or Support.of(values).whole:
-        return True
-    return text is not None and as_number(text) in {None} | set(find_piles(values, whole=False))
+    return has_chance(column.values, value.code)
