@@ -14,7 +14,8 @@ from whyso.inference.reweighting import Doubles
 
 _NOTABLE_UNSEEN = 0.01
 _NOTABLE_FAR = 0.05
-"""One in a hundred of the table's own rows count as far from the others."""
+_SHORT_STEP = 0.3
+"""This many standard deviations past the rows, a mechanism's own uncertainty still suffices."""
 _PROBES = 1000
 
 
@@ -94,7 +95,7 @@ class Support:
         def beyond(cases: Doubles) -> Doubles:
             outside = (np.maximum(low - cases, cases - high) / scale).max(axis=0)
             nearest = tree.query(placed(np.clip(cases, low - 1e9 * scale, high + 1e9 * scale)))[0]
-            return np.asarray(np.maximum(np.maximum(nearest - max(usual, 0.1), outside), 0))
+            return np.asarray(np.maximum(np.maximum(nearest - usual - _SHORT_STEP, outside), 0))
 
         return beyond
 
