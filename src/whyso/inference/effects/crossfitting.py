@@ -13,7 +13,7 @@ Indices = NDArray[np.intp]
 
 FOLDS = 6
 """Costly learners merge them into three or two."""
-PILOT_ROWS = 10_000
+MOST_WITHOUT_PILOT = 15_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +77,11 @@ class Task:
 
     def pilot(self) -> "Task":
         """Enough rows of each arm to choose a learner by: the task itself, unless it is large."""
-        if self.rows <= 1.5 * PILOT_ROWS:
+        if self.rows <= MOST_WITHOUT_PILOT:
             return self
         order, count = np.random.default_rng([self.seed, 4]).permutation(self.rows), len(self.shares)
-        rows = np.concatenate([order[self.arms[order] == arm][: PILOT_ROWS // count] for arm in range(count)])
+        size = min(max(self.rows // 20, 8000), 40_000)
+        rows = np.concatenate([order[self.arms[order] == arm][: size // count] for arm in range(count)])
         parts = ("features", "target", "weights", "arms", "folds")
         return replace(self, clusters=None, **{part: getattr(self, part)[rows] for part in parts})
 

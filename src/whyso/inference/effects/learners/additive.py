@@ -22,13 +22,13 @@ class Curves(NamedTuple):
     mixing: Singles
 
     def of(self, features: Singles) -> Singles:
-        return _hinges(features[:, self.feature].clip(*self.ends), self.knots).T @ self.mixing
+        return (self.mixing.T @ _hinges(features[:, self.feature].clip(*self.ends), self.knots)).T
 
 
 def linear_terms(width: int) -> Terms:
     """The constant, then the features."""
     return Terms(
-        lambda features: np.column_stack([np.ones(len(features), np.float32), features]),
+        lambda features: np.asfortranarray(np.column_stack([np.ones(len(features), np.float32), features])),
         np.arange(width + 1),
         np.r_[FREE, np.full(width, LINE)],
         np.arange(width + 1),
@@ -62,7 +62,10 @@ def feature_sizes(terms: Terms, coefficients: Doubles, width: int) -> Doubles:
 
 
 def _hinges(values: Singles, knots: Singles) -> Singles:
-    return np.vstack([np.ones_like(values), values, np.maximum(values - knots[:, None], 0)])
+    hinges = np.ones((2 + len(knots), len(values)), np.float32)
+    hinges[1] = values
+    np.maximum(values - knots[:, None], 0, out=hinges[2:])
+    return hinges
 
 
 def _curves(features: Singles, feature: int, count: int) -> Curves:

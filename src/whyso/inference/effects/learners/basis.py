@@ -21,6 +21,7 @@ class Terms(NamedTuple):
     """The coefficients of a group share a variance, and the groups of a family have similar ones."""
 
     of: Callable[[Singles], Singles]
+    """By row and term. Terms join fastest in column-major order."""
     groups: Indices
     families: Indices
     differs: Indices

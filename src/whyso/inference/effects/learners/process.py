@@ -16,12 +16,12 @@ _MOST_BLOCKS = 6
 _MOST_CANDIDATES = 3000
 
 
-def process_terms(task: Task, sizes: Doubles) -> Terms:
-    """`sizes` is a first guess at how much each feature matters."""
+def process_terms(task: Task, sizes: Doubles, rows: int) -> Terms:
+    """`sizes` is a first guess at how much each feature matters. `task` may be a sample of `rows`."""
     order = np.random.default_rng([task.seed, 5]).permutation(task.rows)
     points = task.features[order].clip(-_REACH, _REACH).astype(float)
     stretch = np.exp(_log_relevances(points, task, order, sizes) / 2)
-    rank = int(min(60 + task.rows / 12, 220))
+    rank = min(60 + rows // 12, 220) if rows < 50_000 else 130  # with so many rows, trees find the rest
     landmarks, factor = _landmarks(points[:_MOST_CANDIDATES] * stretch, rank)
     centres = points[landmarks] * stretch
     axes = np.linalg.eigh(factor.T @ factor)[1][:, ::-1]
@@ -30,7 +30,7 @@ def process_terms(task: Task, sizes: Doubles) -> Terms:
     bands = np.log2(1 + np.arange(len(landmarks)) / 4).astype(np.intp)
 
     def terms(features: Singles) -> Singles:
-        return (_kernel(features.clip(-_REACH, _REACH) * stretch, centres) @ mixing).astype(np.float32)
+        return (mixing.T @ _kernel(centres, features.clip(-_REACH, _REACH) * stretch)).T.astype(np.float32)
 
     return Terms(terms, bands, np.zeros_like(bands), np.arange(min(len(bands), rank // 2)))
 

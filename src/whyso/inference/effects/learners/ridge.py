@@ -32,8 +32,12 @@ class Ridge:
         centred = task.target - self._centres[task.arms]
         self._sums: dict[tuple[int, int], Doubles] = defaultdict(lambda: np.zeros(()))
         for fold, arm, rows, terms in design:
-            weighted = np.column_stack([terms, centred[rows]])
-            weighted *= np.sqrt(task.weights[rows])[:, None]
+            weighted, roots = (
+                np.empty((len(rows), terms.shape[1] + 1), order="F"),
+                np.sqrt(task.weights[rows]),
+            )
+            np.multiply(terms, roots[:, None], out=weighted[:, :-1])
+            weighted[:, -1] = centred[rows] * roots
             self._sums[fold, arm] = self._sums[fold, arm] + weighted.T @ weighted
         by_arm = [self._moments(arm) for arm in range(len(counts))]
         grams, crosses = np.array([m[:-1, :-1] for m in by_arm]), np.array([m[-1, :-1] for m in by_arm])

@@ -81,7 +81,7 @@ class _Search:
         # A term that the prior has all but removed would only cost time.
         is_alive = masses * fit.prior.variances > 0.3
         source, loading = basis.source[:, is_alive], basis.loading[:, is_alive]
-        smooth = np.empty((task.rows, is_alive.sum()))
+        smooth = np.empty((task.rows, is_alive.sum()), order="F")
         for _, arm, rows, terms in fit.design:
             smooth[rows] = terms[:, source[arm]] * (loading[arm] * self.roots[rows, None])
         factor = cholesky(smooth.T @ smooth, fit.prior.variances[is_alive])

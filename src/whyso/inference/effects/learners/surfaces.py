@@ -137,7 +137,7 @@ def _candidates(task: Task, rows: int, run: Run) -> dict[str, _Candidate]:
         if rows > task.rows and not ruled.rules:  # so large a sample would have shown an interaction
             return {}
         sizes = feature_sizes(curves, additive.basis.on_terms(additive.coefficients), width)
-        smooth = curves.joined(process_terms(task, sizes))
+        smooth = curves.joined(process_terms(task, sizes, rows))
         return {"process": with_rules(smooth, _fit(smooth, task))}
 
     ruled = with_rules(curves, additive)
