@@ -20,6 +20,7 @@ def discover(
     json: Json = False,
     knowledge: Path | None = None,
     skeleton: str | None = None,
+    hidden: bool = False,
     method: str = "auto",
     resamples: int = 16,
     time_limit: float | None = None,
@@ -42,7 +43,8 @@ def discover(
         out: Write .svg, .png, .dot, .json, .csv, .tsv or .txt. Repeat it for several.
         knowledge: A file of required and forbidden arrows, and tiers.
         skeleton: A graph, as a file or as text, whose links are to be oriented.
-        method: auto, boss, pairwise, pc, or fci, which allows hidden common causes.
+        hidden: Allow for common causes that were not measured.
+        method: auto, boss, ges, lingam, cam, cgnn, pairwise, pc or fci.
         resamples: Searches on half the rows, which give the confidence. 0 for none.
         time_limit: Seconds after which to return the best so far.
         jobs: Threads to use; all cores by default.
@@ -76,6 +78,7 @@ def discover(
         method=chosen,
         knowledge=knowledge,
         skeleton=skeleton,
+        hidden=hidden,
         resamples=resamples,
         seed=seed,
         jobs=jobs,

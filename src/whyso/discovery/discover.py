@@ -16,7 +16,7 @@ from whyso.discovery.rules import Rules
 from whyso.discovery.voting import vote
 from whyso.graphs.graph import Graph, as_skeleton
 from whyso.graphs.knowledge import as_knowledge
-from whyso.runtime.errors import DataError, LimitError, whole_number
+from whyso.runtime.errors import DataError, LimitError, OptionError, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run
 from whyso.tables.checking import as_table
@@ -34,6 +34,7 @@ def discover(
     method: str | Method = "auto",
     knowledge: Any = None,
     skeleton: Any = None,
+    hidden: bool = False,
     resamples: int = 16,
     types: Mapping[str, str] | None = None,
     seed: int = 0,
@@ -48,6 +49,7 @@ def discover(
         method: A name, or an object from `whyso.methods`. The default suits any table.
         knowledge: A `Knowledge` or its file: required and forbidden arrows, and tiers.
         skeleton: A graph, in any form, whose links are the only and the certain ones. Its marks are ignored.
+        hidden: Whether to allow for common causes that were not measured. The graph is then a pag.
         resamples: Further searches, each on half the rows, that vote on the edges. With 0 there is one
             search and no confidence.
         types: Overrides the kind of a column: numeric, binary, categorical or ignore.
@@ -57,6 +59,9 @@ def discover(
         time_limit: Seconds of searching after which to return the best so far.
     """
     chosen = method if isinstance(method, Method) else named_method(method)
+    if not isinstance(hidden, bool):
+        raise OptionError(f"hidden is True or False; got {hidden!r:.80}.")
+    chosen = chosen.allowing_hidden() if hidden else chosen
     if whole_number("resamples", resamples) > MOST_RESAMPLES:
         raise LimitError(f"resamples can be at most {MOST_RESAMPLES:,}; got {resamples:,}.")
     seed, run = whole_number("seed", seed), Run(jobs, time_limit)
@@ -89,7 +94,7 @@ def discover(
         with run, progress_bar("Searching", progress) as advance:
             task = Task(usable, searched, np.random.default_rng(seed), run, advance)
             main, resampled = run.call(lambda: search_and_resample(chosen, plan, task, rows, resamples))
-    agreed, votes, hidden = vote(main, resampled, rules, names, chosen.kind)
+    agreed, votes, confounded = vote(main, resampled, rules, names, chosen.kind)
 
     notes = [*usable.notes, *_notes_on_rows(usable, rows, plan), *plan.notes, *main.notes, *agreed.notes]
     if run.stopped:
@@ -111,8 +116,9 @@ def discover(
         complete=not run.stopped,
         notes=tuple(notes),
         _sample=usable.take(rows[:DESCRIBING_ROWS]),
-        _hidden={frozenset((names[a], names[b])): share for (a, b), share in hidden.items()},
+        _hidden={frozenset((names[a], names[b])): share for (a, b), share in confounded.items()},
         _separations=main.separations,
+        _generator=main.generator,
     )
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from numpy.random import Generator
 
@@ -10,6 +11,7 @@ from whyso.discovery.rules import Rules
 from whyso.discovery.separations import Separations
 from whyso.graphs.edges import Edge
 from whyso.graphs.equivalence import Pair
+from whyso.runtime.errors import OptionError
 from whyso.runtime.running import Run
 from whyso.tables.table import Table
 
@@ -26,6 +28,8 @@ class Task:
     """Reports that a further share of this search is done."""
     share: float = 1.0
     """These rows as a share of those that the main search sees."""
+    restarts: int = 0
+    """The further runs asked of a method that votes by restarts."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Finding:
     confounded: set[Pair] = field(default_factory=set)
     """In a pag, low <-> high."""
     separations: Separations | None = field(default=None, compare=False)
+    restarts: "tuple[Finding, ...]" = field(default=(), compare=False)
+    """What further runs on the same rows found, for a method whose confidence comes from those."""
+    generator: Any = field(default=None, compare=False)
+    """A trained model of the table, if the search made one."""
 
     def edges(self, names: Sequence[str], kind: str) -> list[Edge]:
         link = "o-o" if kind == "pag" else "--"
@@ -52,6 +60,14 @@ class Method(ABC):
 
     kind = "cpdag"
     """The kind of graph that it finds: "pag" if it allows hidden causes."""
+    votes_by_restarts = False
+    """Whether one search brings its own repeats, in place of subsamples."""
+
+    def allowing_hidden(self) -> "Method":
+        """Its counterpart that allows hidden common causes."""
+        if self.kind != "pag":
+            raise OptionError(f"{type(self).__name__} cannot allow for hidden causes. Use auto, fci or cgnn.")
+        return self
 
     @abstractmethod
     def prepare(self, table: Table) -> "Plan":

@@ -23,6 +23,8 @@ def search_and_resample(
     """
     run, room = task.run, Semaphore(max(1, MEMORY_BUDGET // max(plan.memory, 1)))
     seed = int(task.rng.integers(2**63))
+    if method.votes_by_restarts:
+        task, resamples = replace(task, restarts=resamples), 0
 
     def search(number: int) -> Finding | None:
         is_main = number == 0
@@ -51,4 +53,5 @@ def search_and_resample(
         return finding if is_main or not run.stopped else None
 
     main, *others = run.map(search, range(1 + resamples))
-    return main or Finding(), [finding for finding in others if finding is not None]
+    main = main or Finding()
+    return main, [*main.restarts, *(finding for finding in others if finding is not None)]

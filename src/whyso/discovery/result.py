@@ -75,6 +75,14 @@ class Discovery:
     _sample: Table
     _hidden: Mapping[frozenset[str], float] = field(default_factory=dict)
     _separations: Separations | None = None
+    _generator: Any = None
+
+    @property
+    def generator(self) -> Any:
+        """The model that CGNN trained, on which `sample(do=...)` works."""
+        if self._generator is None:
+            raise OptionError("Only CGNN trains a generator. For a model of any graph, use whyso.fit.")
+        return self._generator
 
     def confidence(self, cause: str, effect: str, lag: int = 0) -> float:
         """How sure it is, from 0 to 1, that cause -> effect. An unoriented link counts half each way.
@@ -215,7 +223,8 @@ class Discovery:
 
     def _headline(self) -> str:
         edges = len(self.graph.edges)
-        basis = f"confidence from {self.resamples} subsamples" if self.resamples else "no confidence"
+        repeats = "restarts" if self.method.votes_by_restarts else "subsamples"
+        basis = f"confidence from {self.resamples} {repeats}" if self.resamples else "no confidence"
         return (
             f"{edges or 'No'} {'edge' if edges == 1 else 'edges'} among {len(self.graph.nodes):,} columns, "
             f"from {self.rows:,} rows ({type(self.method).__name__}; {basis})"

@@ -92,4 +92,6 @@ def _cores() -> int:
 
 @cache
 def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which is found only once loaded)
+
     return ThreadpoolController()
