@@ -10,8 +10,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import isotonic_regression
 
+from whyso.dependence.null import weighted_chi2_tail
 from whyso.dependence.result import TestResult
 from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask, _few_units_factor
 from whyso.inference.effects.summaries import fit_scatter, summary_terms
@@ -26,7 +28,7 @@ from whyso.runtime.running import Run
 _RANK = 24
 _BANDWIDTHS = (0.35, 1.0)
 """In median distances. The narrower one sees changes of shape."""
-_DRAWS = 20_000
+_ROUNDING = 1e-20
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,13 +151,11 @@ class Distributions:
         distributions = [self.under(arm, among) for arm in arms]
         means = np.array([own.weights @ features for own in distributions])
         statistic = float(np.sum((means - means.mean(axis=0)) ** 2))
-        spectrum = _null_spectrum(distributions, features)
-        draws = np.random.default_rng([assignment.task.seed, 7]).chisquare(1, (_DRAWS, len(spectrum)))
-        p_value = (1 + np.count_nonzero(draws @ spectrum >= statistic - 1e-20)) / (1 + _DRAWS)
+        p_value = weighted_chi2_tail(statistic - _ROUNDING, _null_spectrum(distributions, features))
         share = max(own.unsupported for own in distributions)
         note = f"Poor overlap: a treatment has too few rows to stand for {share:.0%} of the cases."
         return TestResult(
-            float(p_value),
+            p_value,
             statistic,
             "doubly robust kernel test",
             int(np.count_nonzero(distributions[0].target)),
@@ -173,8 +173,6 @@ def _leading_features(kernel: Kernel, outcome: Doubles) -> Doubles:
 
 def _null_spectrum(distributions: list[Distribution], features: Doubles) -> Doubles:
     """The eigenvalues of the covariance of the embeddings about their mean."""
-    from scipy.linalg import block_diag
-
     totals, doubts = [], []
     for own in distributions:
         scores, doubt = own.errors(features)
@@ -182,4 +180,4 @@ def _null_spectrum(distributions: list[Distribution], features: Doubles) -> Doub
         doubts.append(doubt.T @ doubt)
     count, stacked = len(distributions), np.hstack(totals)
     centring = np.kron(np.eye(count) - 1 / count, np.eye(features.shape[1]))
-    return np.linalg.eigvalsh(centring @ (stacked.T @ stacked + block_diag(*doubts)) @ centring).clip(0)
+    return np.linalg.eigvalsh(centring @ (stacked.T @ stacked + block_diag(*doubts)) @ centring)
