@@ -32,6 +32,7 @@ def test_a_table_a_saved_model_and_python_give_one_answer(table, capsys):
         (["ask", "data.csv", QUERY], "needs --graph"),
         (["ask", "data.csv", "E(mm)", "--graph", GRAPH], "Did you mean 'm'"),
         (["ask", "data.csv", QUERY, "--graph", GRAPH, "--assume", "monotonic"], "Did you mean 'monotone'"),
+        (["ask", "model.whyso", QUERY, "--types", "m=binary"], "its own graph and rows"),
         (["fit", "data.csv", "--graph", GRAPH, "--out", "model.csv"], ".whyso or .bif"),
     ],
 )

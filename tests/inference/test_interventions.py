@@ -102,3 +102,44 @@ def test_a_users_estimator_is_used_but_never_pickled(tmp_path):
 def test_a_bad_intervention_says_why(model, do, message):
     with pytest.raises(whyso.OptionError, match=message):
         model.sample(10, do=do)
+
+
+def test_counts_stay_whole_and_leave_their_noise_open():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 3000))
+    table = {"x": x, "loss": np.maximum(x + noise, 0), "pay": np.rint(1000 * (x + noise))}
+    model = whyso.fit(table, "x -> loss; x -> pay")
+    assert model.sample(5).pay.dtype == np.int64
+    assert model.sample(5, do={"pay": 0.5}).pay.tolist() == [0.5] * 5
+    # No loss at x = 0 says only that the noise is negative.
+    row = model.counterfactual({"x": 0.0, "loss": 0.0, "pay": 0}, do={"x": 2}).iloc[0]
+    assert row[["loss 5%", "loss", "loss 95%"]].tolist() == pytest.approx([0.04, 1.22, 1.94], abs=0.2)
+    assert row.pay == pytest.approx(2000, abs=100)
+    assert "pay 5%" not in row
+
+
+def test_a_row_with_many_gaps_gets_their_whole_distribution():
+    walk = np.cumsum(np.random.default_rng(0).normal(size=(25, 2000)), axis=0)
+    names = [f"v{step}" for step in range(25)]
+    model = whyso.fit(dict(zip(names, walk, strict=True)), " -> ".join(names), mechanisms="linear")
+    row = {name: (-1.0) ** step for step, name in enumerate(names[::2])}
+    drawn = model.counterfactual(row, do={"v24": 0}, draws=2000)[names[1::2]]
+    assert drawn.mean().abs().max() < 0.3
+    assert drawn.std().to_numpy() == pytest.approx(0.5**0.5, abs=0.2)
+
+
+@pytest.mark.parametrize("graph", ["x -- y", "x o-o y"])
+@pytest.mark.parametrize("do", [{"x": 1}, {"x": 1, "y": whyso.Shift(1)}, dict.fromkeys("xy", whyso.Shift(1))])
+def test_an_open_edge_is_never_oriented_to_intervene(graph, do):
+    table = systems.confounded(100, 0)
+    model = whyso.fit(table, graph)
+    with pytest.raises(whyso.GraphError, match="does not settle"):
+        model.sample(5, do=do)
+    with pytest.raises(whyso.GraphError, match="does not settle"):
+        model.counterfactual(table, do=do)
+
+
+def test_an_open_edge_between_outcomes_is_named_as_part_of_the_assumption():
+    table = systems.napkin(100, 0).assign(v=np.arange(100.0) % 7.5)
+    model = whyso.fit(table, "v -> z; w -> z; z -> x; z -> y; x -- y")
+    assert "leaves open" in model.counterfactual(table, do={"z": 0}).attrs["notes"][1]

@@ -12,6 +12,7 @@ Hidden = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Progress = Annotated[bool | None, Parameter(negative="--no-progress")]
 
 _AS_FOUND = Reading()
+_MODEL_ENDINGS = (".whyso", ".bif", ".bif.gz")
 
 
 def ask(
@@ -44,10 +45,11 @@ def ask(
         progress: Show a bar on standard error; by default, on a terminal.
     """
     check_outputs([out], [file, graph])
-    is_model = file.name.lower().endswith((".whyso", ".bif", ".bif.gz"))
-    if is_model and (graph is not None or hidden):
+    is_model = file.name.lower().endswith(_MODEL_ENDINGS)
+    if is_model and (graph is not None or hidden or seed or reading != _AS_FOUND):
         raise whyso.OptionError(
-            f"{file} is a model, which has its own graph. Leave out --graph and --hidden."
+            f"{file} is a model, which has its own graph and rows. "
+            "Leave out --graph, --hidden, --seed and the options for reading a table."
         )
     if not is_model and graph is None:
         raise whyso.OptionError("A table needs --graph. To find one: whyso discover FILE --out graph.json")
@@ -81,7 +83,7 @@ def fit(
         progress: Show a bar on standard error; by default, on a terminal.
     """
     check_outputs([out], [file, graph])
-    if out is not None and not out.name.lower().endswith((".whyso", ".bif", ".bif.gz")):
+    if out is not None and not out.name.lower().endswith(_MODEL_ENDINGS):
         raise whyso.OptionError(f"A model is saved as .whyso or .bif; got {str(out)!r}.")
     model = _fitted(file, graph, reading, hidden=hidden, seed=seed, jobs=jobs, progress=progress)
     if out is not None:

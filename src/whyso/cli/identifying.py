@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
+from whyso.cli.asking import Hidden
 from whyso.cli.options import Json, check_outputs, report, show
 
 
@@ -16,7 +17,7 @@ def identify(
     *,
     graph: str | None = None,
     available: str = "observations",
-    hidden: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    hidden: Hidden = (),
     latex: bool = False,
     json: Json = False,
     out: Path | None = None,
@@ -27,7 +28,7 @@ def identify(
         query: Such as "P(y | do(x))". The diagram may come before it, in place of --graph.
         graph: The diagram, as a file or as text.
         available: observations, or experiments if any variables could be randomised.
-        hidden: The nodes that are drawn but not measured.
+        hidden: A node that is drawn but not measured. Repeat it for more.
         latex: Print only the formula, as LaTeX.
         out: Write the result as .json.
     """

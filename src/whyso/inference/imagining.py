@@ -7,15 +7,16 @@ import numpy as np
 from numpy.random import Generator
 
 from whyso.graphs.edges import spell
+from whyso.graphs.graph import Graph
 from whyso.inference.evaluation.evaluator import Evaluator
 from whyso.inference.evaluation.particles import EDGE
-from whyso.inference.identification.diagram import Diagram
 from whyso.inference.identification.kernels import Factor
 from whyso.inference.identification.plans import proxies_of
 from whyso.inference.interventions import Change, decoded, encoded
 from whyso.inference.queries.tree import Value
 from whyso.inference.queries.vocabulary import category_value
 from whyso.inference.reweighting import Doubles
+from whyso.inference.sampling import one_reading
 from whyso.runtime.errors import DataError, QueryError
 from whyso.tables.names import listing
 
@@ -26,14 +27,18 @@ _CHUNK = 2**17
 _TRIES = 4
 """Guesses at a row's gaps for each one kept."""
 _FEWEST_TRIES = 2000
+_PROBES = 2000
+_NOTABLE_DOUBT = 0.07
+"""How far two outcomes of the same row may differ, in standard deviations, before its spread is given."""
 
 
 class Imagining:
     """Cases are arrays with a row for each node of the diagram."""
 
     def __init__(
-        self, evaluator: Evaluator, diagram: Diagram, changes: Mapping[str, Change], rng: Generator
+        self, evaluator: Evaluator, graph: Graph, changes: Mapping[str, Change], rng: Generator
     ) -> None:
+        diagram = one_reading(graph, changes)
         self._evaluator, self._diagram, self._rng = evaluator, diagram, rng
         self._changes = {diagram.number[name]: change for name, change in changes.items()}
         self._columns = [evaluator.columns[name] for name in diagram.names]
@@ -47,6 +52,11 @@ class Imagining:
         self._notes = {
             "Assumes rank-preserving noise: each row keeps its rank among rows with the same causes.": None
         }
+        pushed = diagram.named(self._moved - self._changes.keys())
+        for source, mark, target, _ in graph.edges:
+            if mark in ("--", "o-o") and source in pushed and target in pushed:
+                first, second = map(spell, diagram.named(diagram.numbers([source, target])))
+                self._notes[f"Ranks are kept as if {first} -> {second}, which the graph leaves open."] = None
         for node in sorted(self._moved):
             clash = diagram.parents[node] & self._moved & proxies_of(diagram, node)
             if clash and not isinstance(self._changes.get(node), Value):
@@ -97,18 +107,32 @@ class Imagining:
         return result
 
     def _uncertain(self, incomplete: set[int]) -> set[int]:
-        """The nodes whose outcome the evidence leaves open: a label does not give its noise away."""
+        """The nodes whose outcome the evidence leaves open."""
         uncertain: set[int] = set()
         for node, inputs in enumerate(self._inputs):
             if isinstance(self._changes.get(node), Value):
                 continue
             is_pushed = not self._diagram.parents[node].isdisjoint(self._moved)
             has_open_input = not (incomplete | uncertain).isdisjoint(inputs)
-            if node in incomplete or (
-                is_pushed and (has_open_input or self._columns[node].kind != "numeric")
-            ):
+            if node in incomplete or (is_pushed and (has_open_input or self._hides_noise(node))):
                 uncertain.add(node)
         return uncertain
+
+    def _hides_noise(self, node: int) -> bool:
+        """A label does not give its noise away, and nor does a small count or a value in a pile.
+
+        The fitted rows decide, so that the result has the same columns whichever rows are asked about.
+        """
+        if self._columns[node].kind != "numeric":
+            return True
+        fits, factor, rng = self._evaluator.fits, self._factors[node], np.random.default_rng(0)
+        mechanism, (parents, values, _) = fits.mechanism(factor), fits.cases(factor)
+        own, other = rng.integers(len(values), size=(2, _PROBES))
+        first, second = (
+            mechanism.apply(parents[:, other], mechanism.recover(parents[:, own], values[own], rng))
+            for _ in range(2)
+        )
+        return bool(np.std(first - second) > _NOTABLE_DOUBT * values.std())
 
     def _outcomes(self, cases: Doubles, count: int) -> Iterator[Doubles]:
         tries = max(_TRIES * count, _FEWEST_TRIES) if np.isnan(cases).any() else count
@@ -121,9 +145,11 @@ class Imagining:
             yield self._changed(factual.reshape(len(cases), -1), is_checked=not start)
 
     def _completed(self, cases: Doubles, tries: int, count: int, positions: Any) -> Doubles:
-        """Guess the gaps in order, and keep guesses by how likely they make what was seen."""
+        """Guess the gaps in order, and keep guesses by how likely they make each value that was seen.
+
+        Weighing only at the end would leave one guess with all the weight when a row has many gaps.
+        """
         gaps, guesses = np.isnan(cases), np.repeat(cases, tries, axis=1)
-        log_weights = np.zeros(guesses.shape[1])
         for node, inputs in enumerate(self._inputs):
             mechanism = self._evaluator.fits.mechanism(self._factors[node])
             missing = np.repeat(gaps[node], tries)
@@ -132,25 +158,26 @@ class Imagining:
                 noise = self._rng.uniform(EDGE, 1 - EDGE, (mechanism.noise_width, missing.sum()))
                 guesses[node, missing] = mechanism.apply(guesses[inputs][:, missing], noise)
             if telling.any():
-                with np.errstate(divide="ignore"):
-                    log_weights[telling] += np.log(
-                        mechanism.likelihood(guesses[inputs][:, telling], guesses[node, telling])
-                    )
-        by_row = log_weights.reshape(-1, tries)
-        if len(impossible := np.flatnonzero(np.isinf(by_row.max(axis=1)))):
+                weights = np.ones(len(telling))
+                weights[telling] = mechanism.likelihood(guesses[inputs][:, telling], guesses[node, telling])
+                guesses = guesses[:, self._kept(weights.reshape(-1, tries), positions)]
+        return guesses.reshape(len(cases), -1, tries)[:, :, self._rng.permutation(tries)[:count]]
+
+    def _kept(self, weights: Doubles, positions: Any) -> Any:
+        """Each row's guesses, repeated in proportion to their weights."""
+        if len(impossible := np.flatnonzero(weights.max(axis=1) == 0)):
             raise DataError(
                 f"Row {positions[impossible[0]] + 1} has probability zero under the model, or nearly."
             )
-        weights = np.exp(by_row - by_row.max(axis=1, keepdims=True))
+        weights = weights / weights.max(axis=1, keepdims=True)
         if (weights.sum(axis=1) < 5).any():
             self._notes[
                 "Some rows are so unusual that few guesses at their gaps fit: their spread is too narrow."
             ] = None
         ladder = np.cumsum(weights / weights.sum(axis=1, keepdims=True))
-        rungs = np.arange(len(weights))[:, None] + np.clip(
-            self._rng.random((len(weights), count)), 1e-9, 1 - 1e-9
+        return np.searchsorted(
+            ladder, (np.arange(weights.size) + self._rng.uniform(0.01, 0.99)) / weights.shape[1]
         )
-        return guesses[:, np.searchsorted(ladder, rungs)]
 
     def _changed(self, factual: Doubles, *, is_checked: bool) -> Doubles:
         imagined = factual.copy()

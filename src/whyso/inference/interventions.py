@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whyso.graphs.edges import spell
+from whyso.inference.mechanisms.ranked import is_whole
 from whyso.inference.queries.tree import Value, spell_number
 from whyso.inference.queries.vocabulary import category_code, category_value
 from whyso.inference.reweighting import Doubles
@@ -52,7 +53,7 @@ def decoded(column: Column, codes: Doubles) -> Any:
     import pandas as pd
 
     if column.kind == "numeric":
-        return codes
+        return codes.astype(np.int64) if is_whole(codes) and is_whole(column.values) else codes
     if column.ordered and not column.is_quantity and column.kind == "categorical":
         return pd.Categorical.from_codes(codes.astype(int), pd.Index(column.categories), ordered=True)
     return pd.Index(column.categories).take(codes.astype(int)).array
@@ -65,7 +66,8 @@ def encoded(column: Column, cells: Any) -> Doubles:
     cells = pd.Series(cells)
     if column.kind != "numeric":
         places, distinct = pd.factorize(cells)
-        return np.take([*(category_code(column, cell) for cell in distinct), np.nan], places).astype(float)
+        codes = [*(category_code(column, cell) for cell in distinct), np.nan]
+        return np.asarray(np.take(codes, places), float)
     numbers: Doubles = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if len(wrong := np.flatnonzero(~np.isfinite(numbers) & cells.notna().to_numpy())):
         raise DataError(
@@ -116,7 +118,7 @@ def _change(column: Column, setting: Any) -> Change:
         return codes
 
     def applied(codes: Doubles) -> Doubles:
-        result = setting(np.array(decoded(column, codes)))
+        result = setting(np.array(codes if column.kind == "numeric" else decoded(column, codes)))
         if np.shape(result) not in ((), codes.shape):
             raise OptionError(
                 f"The function for {spell(column.name)} must return a value for each that it gets."

@@ -25,7 +25,7 @@ from whyso.inference.interventions import as_frame, changes
 from whyso.inference.mechanisms.frequencies import Frequencies
 from whyso.inference.queries.parsing import parse
 from whyso.inference.queries.vocabulary import Columns
-from whyso.inference.sampling import one_reading, sample
+from whyso.inference.sampling import sample
 from whyso.runtime.errors import LimitError, OptionError, whole_number
 from whyso.runtime.files import PathLike
 from whyso.tables.table import Column, Table
@@ -79,14 +79,14 @@ class Model:
     ) -> "pd.DataFrame":
         """The rows as they would have been under `do`, assuming rank-preserving noise.
 
-        Where gaps or categories leave a value uncertain, further columns give its distribution.
+        Where gaps, labels or ties leave a value uncertain, further columns give its distribution.
         With `draws`, each row is repeated instead, with that many possible outcomes.
         """
         rng, changed = np.random.default_rng(whole_number("seed", seed)), changes(do, self._fits.columns)
         frame = as_frame(rows, self._fits.columns)
         if draws is not None:
             self._check_size(len(frame) * (draws := whole_number("draws", draws, 1)))
-        return Imagining(self._evaluator, one_reading(self.graph, changed), changed, rng).table(frame, draws)
+        return Imagining(self._evaluator, self.graph, changed, rng).table(frame, draws)
 
     def save(self, path: PathLike) -> None:
         """Write BIF if the name ends in .bif or .bif.gz, and otherwise whyso's own format.
@@ -124,6 +124,10 @@ class Model:
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{self._headline()}</p>\n{table}\n{notes}</div>'
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The evaluator is only a cache."""
+        return Model, (self.graph, self._fits, self.notes)
 
     @cached_property
     def _evaluator(self) -> Evaluator:

@@ -67,10 +67,18 @@ def sample(
 
 def one_reading(graph: Graph, changes: Mapping[str, Change]) -> Diagram:
     """The diagram in which to intervene, provided that the graph leaves only one."""
-    diagrams, notes = readings(
-        graph, _everything([name for name in graph.nodes if name not in changes], changes)
-    )
-    if len(diagrams) != 1 or len(diagrams[0].names) < len(graph.nodes):
+    # A function reads what its variable would be under the other changes, so that must be settled too.
+    for name, change in changes.items():
+        if not isinstance(change, Value):
+            _settled(graph, {other: own for other, own in changes.items() if other != name})
+    return _settled(graph, changes)
+
+
+def _settled(graph: Graph, changes: Mapping[str, Change]) -> Diagram:
+    term = _everything([name for name in graph.nodes if name not in changes], changes)
+    diagrams, notes = readings(graph, term)
+    is_doubtful = graph.kind == "pag" and term.treatments
+    if len(diagrams) != 1 or (is_doubtful and not isinstance(plan_for(diagrams[0], term), Plan)):
         raise GraphError(
             " ".join([f"The graph does not settle what setting {listing(list(changes))} does.", *notes])
             + " Orient the edges there, or use ask for the range of answers."

@@ -9,7 +9,7 @@ from tests.inference.identification.trials import trial
 from whyso.graphs.graph import Graph
 from whyso.inference.identification import writing
 from whyso.inference.identification.diagram import Diagram
-from whyso.inference.identification.formulas import formula_for, query_formula
+from whyso.inference.identification.formulas import query_formula
 from whyso.inference.identification.identify import identify
 from whyso.inference.identification.plans import plan_for
 
@@ -60,7 +60,7 @@ def test_bare_names_stand_for_every_value(monkeypatch, text, longest):
     monkeypatch.setattr(writing, "_LONGEST_INLINE", longest)
     graph = Graph(text)
     model, diagram = ExactModel(graph, 3, states=2), Diagram.of(graph)
-    formula = formula_for(diagram, read(graph, "P(y | do(x))"))
+    formula = query_formula(graph, read(graph, "P(y | do(x))"))
     for x, y, arbitrary in np.ndindex(2, 2, 2):
         term = read(graph, f"P(y={y} | do(x={x}))")
         assert evaluate(formula, model, {"x": x, "y": y}, arbitrary) == pytest.approx(model.truth(term))

@@ -154,7 +154,7 @@ def test_the_command(capsys, tmp_path):
     graph, query, out = "x -> m -> y; u -> x; u -> y", "P(y | do(x))", tmp_path / "result.json"
     assert printed(query, "--graph", graph) == printed(graph, query)
     assert "Front door: through m." in printed(graph, query, "--hidden", "u", "--out", str(out))
-    assert json.loads(out.read_text()) == json.loads(printed(graph, query, "--json", "--hidden", "u"))
+    assert json.loads(out.read_text()) == json.loads(printed("--json", "--hidden", "u", graph, query))
     assert printed("x -> y", query, "--latex") == "P(y \\mid x)\n"
     assert "from experiments" in printed(BOW, query, "--available", "experiments")
     with pytest.raises(OptionError, match="one diagram"):

@@ -11,7 +11,7 @@ from whyso.inference.bounds.atoms import Atoms, atoms_for
 from whyso.inference.bounds.cells import range_of
 from whyso.inference.bounds.evidence import Evidence, Layout, Tabulator, evidence_for
 from whyso.inference.bounds.layouts import layouts_for, possible_instruments
-from whyso.inference.bounds.monotony import directions_for, obeying, spell_directions
+from whyso.inference.bounds.monotony import directions_for, leaves_direction_unsaid, obeying, spell_directions
 from whyso.inference.bounds.programme import TINY, Least, Programme
 from whyso.inference.bounds.question import Question, Weighted
 from whyso.inference.bounds.sharpness import is_sharp
@@ -64,10 +64,14 @@ def _bounded(evaluator: Tabulator, question: Question, monotone: str | None) -> 
             )
         else:
             programmes.append(programme)
+    if found and not notes and not any(own.evidence.layout.instruments for own in programmes):
+        name, given = (question.diagram.spelt(nodes) for nodes in ([found[0].node], found[0].given))
+        notes += [f"{name} is an instrument given {given}, but these bounds cannot use it."] * bool(given)
     may_be_sharp, assumption = not notes, ""
     if monotone:
         programmes, assumption = _assuming(question, programmes, monotone, rows)
-        notes += [f"It is assumed that in every case {assumption}."] if assumption else []
+        if assumption and leaves_direction_unsaid(question, monotone):
+            notes.append(f"The direction taken is that {assumption}.")
     span = _narrowest(question, programmes)
     if span is None:
         if assumption:

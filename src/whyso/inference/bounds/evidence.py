@@ -10,7 +10,8 @@ from whyso.inference.bounds.atoms import Atoms
 from whyso.inference.bounds.cells import Cells, Flags
 from whyso.inference.bounds.question import Question, is_exact
 from whyso.inference.identification.plans import Plan, plan_for
-from whyso.inference.queries.tree import Event, Potential, Term
+from whyso.inference.queries.tree import Event, Potential, Term, World
+from whyso.inference.queries.vocabulary import category_value
 from whyso.inference.reweighting import Doubles
 from whyso.tables.table import Column
 
@@ -34,6 +35,8 @@ class Layout(NamedTuple):
     instruments: Mapping[str, Cells]
     shared: tuple[Potential, ...] = ()
     """The variables whose joint distribution, within a stratum, the instruments do not change."""
+    randomised: str | None = None
+    """The one instrument, if its tables are those of setting it and not of seeing it."""
 
 
 WHOLE = Layout({}, {})
@@ -55,13 +58,17 @@ class Evidence(NamedTuple):
 def evidence_for(evaluator: Tabulator, question: Question, atoms: Atoms, layout: Layout) -> Evidence:
     dividers = {**layout.strata, **layout.instruments}
     shape = [math.prod(cells.size for cells in part.values()) for part in (layout.strata, layout.instruments)]
-    plans = identified(question, atoms, list(dividers))
-    if not plans:
+    if name := layout.randomised:
+        column = question.columns[name]
+        arms = [
+            _joints(evaluator, question, atoms, {}, ((name, category_value(column, code)),))
+            for code in range(len(column.categories))
+        ]
+        found = {table: np.stack([arm[table] for arm in arms], axis=1) / len(arms) for table in arms[0]}
+    else:
+        found = _joints(evaluator, question, atoms, dividers)
+    if not (joints := list(found.values())):
         return Evidence(WHOLE, [], np.ones((1, 1, 1)), np.empty((1, 1, 1, 0)), np.empty((1, 1, 0), np.bool_))
-    joints = [
-        evaluator.tabulate(plan, [*dividers.values(), *(atoms.cells[own.name] for own in variables)])
-        for variables, plan in plans.items()
-    ]
     count = min((len(joint) for joint in joints if len(joint) > 1), default=1)
     joints = [np.resize(joint, (count, *joint.shape[1:])).reshape(count, *shape, -1) for joint in joints]
     chances, is_seen = [], []
@@ -71,13 +78,22 @@ def evidence_for(evaluator: Tabulator, question: Question, atoms: Atoms, layout:
         chances.append(np.where((totals > 0) & (totals[0] > 0), within, within[0]))
         is_seen.append(np.broadcast_to(totals[0] > 0, joint.shape[1:]))
     weights = joints[0].sum(-1)
-    return Evidence(layout, list(plans), weights, np.concatenate(chances, -1), np.concatenate(is_seen, -1))
+    return Evidence(layout, list(found), weights, np.concatenate(chances, -1), np.concatenate(is_seen, -1))
+
+
+def _joints(
+    evaluator: Tabulator, question: Question, atoms: Atoms, dividers: Mapping[str, Cells], arm: World = ()
+) -> dict[tuple[Potential, ...], Doubles]:
+    return {
+        table: evaluator.tabulate(plan, [*dividers.values(), *(atoms.cells[own.name] for own in table)])
+        for table, plan in identified(question, atoms, list(dividers), arm).items()
+    }
 
 
 def identified(
-    question: Question, atoms: Atoms, dividers: Sequence[str]
+    question: Question, atoms: Atoms, dividers: Sequence[str], arm: World = ()
 ) -> dict[tuple[Potential, ...], Plan]:
-    """For each world the largest tables that are identified, jointly with the dividers."""
+    """For each world the largest tables that are identified jointly with the dividers, if `arm` is set."""
     given, sources = question.background + question.points, atoms.worlds.sources
     settled = {sources.get(event.variable) for event in given if is_exact(event)}
     plans: dict[tuple[Potential, ...], Plan] = {}
@@ -89,7 +105,8 @@ def identified(
         copies = {sources[own] for own in table}
         if not table or any(copies <= {sources[own] for own in earlier} for earlier in plans):
             return True
-        wanted = tuple(map(Event, (*map(Potential, dividers), *table)))
+        armed = (Potential(name, tuple(sorted(settings + arm))) for name, settings in table)
+        wanted = tuple(map(Event, (*map(Potential, dividers), *armed)))
         if isinstance(plan := plan_for(question.diagram, Term(wanted, given)), Plan):
             plans[table] = plan
         return isinstance(plan, Plan)

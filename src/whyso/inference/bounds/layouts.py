@@ -46,6 +46,12 @@ def layouts_for(question: Question, atoms: Atoms, rows: int, found: Sequence[Ins
         layout = _instrumented(question, atoms, nodes, found, min(room, max(blocks, 8)), bins)
         if layout and not any(_names(layout) == _names(earlier) for earlier in layouts):
             layouts.append(layout)
+    for own in found:
+        is_binned = any(
+            question.columns[name].kind == "numeric" for name in question.diagram.named(own.given)
+        )
+        if is_binned and (layout := _randomised(question, atoms, own.node, room)):
+            return [*layouts, layout]
     return layouts
 
 
@@ -77,6 +83,24 @@ def _instrumented(
     copies = (own for world in atoms.imagined for own in atoms.copies_in(world))
     shared = tuple(own for own in copies if own.name not in reached)
     return Layout(strata, levels, shared) if shared else None
+
+
+def _randomised(question: Question, atoms: Atoms, node: int, blocks: int) -> Layout | None:
+    """Bins of a number do not make an instrument valid, but adjusting for it gives the trial that sets it.
+
+    That trial tells nothing of the factual world, so the query must not look there.
+    """
+    column = question.columns[name := question.diagram.names[node]]
+    is_imagined = all(event.variable.settings for event in question.events)
+    if question.background or not is_imagined or question.treatments != question.always_set:
+        return None
+    if column.kind == "numeric" or not 1 < len(column.categories) <= blocks:
+        return None
+    reached = question.diagram.named(question.split_diagram.descendants([node]))
+    if not question.core.outcomes.isdisjoint(reached):
+        return None
+    shared = (own for world in atoms.imagined for own in atoms.copies_in(world) if own.name not in reached)
+    return Layout({}, {name: bins_for(column, blocks)}, tuple(shared), name)
 
 
 def _outcomes(question: Question) -> Nodes:

@@ -12,6 +12,7 @@ from whyso.inference.bounds.question import Question
 from whyso.inference.queries.tree import Potential
 from whyso.inference.queries.vocabulary import category_numbers, category_value
 from whyso.runtime.errors import QueryError
+from whyso.tables.table import Column
 
 Directions = Mapping[tuple[str, str], int]
 """For an outcome and a treatment, 1 if they rise together and otherwise -1."""
@@ -59,10 +60,15 @@ def obeying(question: Question, atoms: Atoms, directions: Directions) -> Atoms:
     return atoms.where(kept)
 
 
+def leaves_direction_unsaid(question: Question, monotone: str) -> bool:
+    """Whether the data choose the direction, or it runs between labels."""
+    return len(_SIGNS[monotone]) > 1 or any(_has_labels(question.columns[name]) for name in question.names)
+
+
 def spell_directions(question: Question, directions: Directions) -> str:
     def named(name: str) -> str:
         column = question.columns[name]
-        if column.kind == "numeric" or category_numbers(column) is not None:
+        if not _has_labels(column):
             return spell(name)
         labels = [category_value(column, code).label for code in rising_codes(column) or ()]
         return f"{spell(name)} (from {labels[0]} to {labels[-1]})"
@@ -71,6 +77,10 @@ def spell_directions(question: Question, directions: Directions) -> str:
         f"raising {named(cause)} never {'lowers' if sign > 0 else 'raises'} {named(name)}"
         for (name, cause), sign in directions.items()
     )
+
+
+def _has_labels(column: Column) -> bool:
+    return column.kind != "numeric" and category_numbers(column) is None
 
 
 def _responses(question: Question) -> set[tuple[str, frozenset[str]]]:

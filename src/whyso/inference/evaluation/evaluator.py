@@ -17,6 +17,7 @@ from whyso.inference.identification.plans import Plan
 from whyso.inference.identification.worlds import Source, satisfies
 from whyso.inference.mechanisms.frequencies import Frequencies
 from whyso.inference.mechanisms.mechanism import CategoricalMechanism, Mechanism, NumericMechanism
+from whyso.inference.mechanisms.ranked import Support as ColumnSupport
 from whyso.inference.queries.tree import Comparison, Event, Value
 from whyso.inference.queries.vocabulary import category_numbers
 from whyso.inference.reweighting import Doubles
@@ -104,12 +105,17 @@ class Evaluator:
         return np.asarray(joint / np.maximum(totals, 1e-300))
 
     def may_be_excluded(self, event: Event) -> bool:
-        """Whether the event's variable has a table in which some causes rule a value out."""
-        return event.variable.name in self._with_zeros
+        """Whether a table rules out some of the variable's values, or no such number can occur."""
+        column, comparison = self.columns[event.variable.name], event.comparison
+        if column.kind != "numeric" or comparison is None:
+            return column.name in self._with_zeros
+        limit = float(comparison.value.code)
+        nearest = ColumnSupport.of(column.values).finish(np.array([-np.inf, limit, np.inf]))
+        return not meets(nearest, [comparison]).any()
 
     @cached_property
     def _with_zeros(self) -> set[str]:
-        fitted = self.fits.fitted.items()
+        fitted = list(self.fits.fitted.items())  # another thread may be adding to them
         return {factor.name for factor, own in fitted if isinstance(own, Frequencies) and not own.table.all()}
 
     def _summed(self, plan: Plan, tests: dict[Source, list[Comparison]], averaged: str | None) -> Doubles:
@@ -175,7 +181,8 @@ class Evaluator:
             return Strain()
         if run is not None:
             is_set = any(isinstance(s, Value) for draw in plan.draws for s in (*draw.sources, draw.known))
-            strain = self.support.of_plan(plan, run.typical) if is_set else Strain()
+            is_limited = any(draw.limits for draw in plan.draws)
+            strain = self.support.of_plan(plan, run.typical) if is_set or is_limited else Strain()
             rare = ("The conditions are so rare that the simulation itself is imprecise.",)
             return strain._replace(notes=strain.notes + rare * (run.effective < _FEW_EFFECTIVE))
         if all(self.support.is_full(draw.factor) for draw in plan.draws):

@@ -7,8 +7,9 @@ import numpy as np
 
 from whyso.graphs.edges import spell
 from whyso.inference.evaluation.fits import Fits
+from whyso.inference.evaluation.particles import meets
 from whyso.inference.identification.kernels import Factor
-from whyso.inference.identification.plans import Plan
+from whyso.inference.identification.plans import Draw, Plan
 from whyso.inference.mechanisms.frequencies import Frequencies
 from whyso.inference.reweighting import Doubles
 
@@ -42,11 +43,7 @@ class Support:
     def of_plan(self, plan: Plan, parents: Mapping[int, Doubles]) -> Strain:
         """`parents` holds typical inputs of each draw."""
         strains = [self.of_factor(draw.factor, parents[place]) for place, draw in enumerate(plan.draws)]
-        strains += [
-            self.of_factor(Factor(draw.factor.name, (draw.factor.name,)), np.array([[draw.known.code]]))
-            for draw in plan.draws
-            if draw.known and self._fits.columns[draw.factor.name].kind == "numeric"
-        ]
+        strains += map(self._of_condition, plan.draws)
         notes = tuple(dict.fromkeys(note for strain in strains for note in strain.notes))
         return Strain(max((strain.distance for strain in strains), default=0.0), notes[:3])
 
@@ -68,6 +65,17 @@ class Support:
         if share <= _NOTABLE_FAR:
             return Strain()
         return Strain(float(beyond.mean()), (self._note(factor, parents, share),))
+
+    def _of_condition(self, draw: Draw) -> Strain:
+        """How far the value, or the range, that a number is known to have lies from its column's values."""
+        column = self._fits.columns[draw.factor.name]
+        if column.kind != "numeric" or not (draw.known or draw.limits):
+            return Strain()
+        if not draw.known and meets(column.values, draw.limits).any():
+            return Strain()
+        ends = [draw.known] if draw.known else [limit.value for limit in draw.limits]
+        alone = Factor(column.name, (column.name,))
+        return min(self.of_factor(alone, np.array([[end.code]])) for end in ends)
 
     def _gauge(self, factor: Factor) -> Callable[[Doubles], Doubles]:
         """How much farther each case lies from its nearest row than rows do, or than the columns reach."""

@@ -20,7 +20,6 @@ from whyso.inference.identification.plans import (
     IMPOSSIBLE,
     Clash,
     Experiments,
-    Plan,
     conditions_of,
     experiments_for,
     impossible_condition,
@@ -54,13 +53,6 @@ def query_formula(graph: Graph, query: Query) -> Formula | None:
     """The query from observations alone, or None if any of its terms is not identified."""
     found = {term: readings(graph, term).diagrams for term in terms_of(query)}
     return settled_formula(query, found)
-
-
-def formula_for(diagram: Diagram, term: Term, plan: Plan | None = None) -> Formula:
-    """The term must be identified. The formula is written from the same districts as its plan."""
-    formula = settled_formula(term, {term: [diagram]})
-    assert formula is not None
-    return formula
 
 
 def settled_formula(

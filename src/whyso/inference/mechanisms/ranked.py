@@ -49,8 +49,7 @@ class Support:
 
     @classmethod
     def of(cls, values: Doubles) -> Self:
-        least, most = float(values.min()), float(values.max())
-        whole = max(-least, most) < 2**48 and bool((values == np.rint(values)).all())
+        least, most, whole = float(np.nanmin(values)), float(np.nanmax(values)), is_whole(values)
         if least == most:
             return cls(whole, least, most)
         return cls(whole, 0.0 if least >= 0 else None, 0.0 if most <= 0 else None)
@@ -77,6 +76,11 @@ class Support:
             np.where(values < floor, 0, np.where(values >= ceiling, 1, through)),
             density * ((values >= floor) & (values <= ceiling)),
         )
+
+
+def is_whole(values: Doubles) -> bool:
+    """Gaps aside. Doubles that are large enough are whole only for lack of digits."""
+    return not ((np.abs(values - np.rint(values)) > 0) | (np.abs(values) >= 2**48)).any()
 
 
 def in_runs(work: Callable[..., Doubles | Bracket], *arrays: Doubles) -> Doubles:

@@ -1,0 +1,60 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import whyso
+
+
+@pytest.fixture(scope="module")
+def model():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 1000))
+    table = {"x": x, "y": 2 * x + noise, "visits": rng.poisson(6, 1000)}
+    return whyso.fit(table, "x -> y; visits")
+
+
+@pytest.mark.parametrize(("query", "truth"), [("E(y | x>4)", 8.45), ("E(x | y>9)", 3.8)])
+def test_a_range_beyond_the_rows_widens_the_interval(model, query, truth):
+    answer = model.ask(query)
+    assert answer.interval[0] < truth < answer.interval[1]
+    assert any("outside the data" in note for note in answer.notes)
+    assert not model.ask("E(x | y>1)").notes
+
+
+@pytest.mark.parametrize("condition", ["visits=-1", "visits=2.5", "visits<0"])
+def test_a_number_that_cannot_occur_is_refused_even_where_it_has_no_bearing(model, condition):
+    with pytest.raises(whyso.QueryError, match="probability zero"):
+        model.ask(f"E(y | {condition})")
+    assert model.ask("E(y | visits>2.5, visits<=4)").value == model.ask("E(y)").value
+
+
+def test_a_model_that_has_answered_can_be_pickled(model):
+    answer = model.ask("E(x | y=1)")
+    assert pickle.loads(pickle.dumps(model)).ask("E(x | y=1)") == answer
+
+
+def test_a_note_gives_the_direction_only_if_the_data_chose_it():
+    rng = np.random.default_rng(0)
+    x = rng.random(500) < 0.5
+    model = whyso.fit({"x": x, "y": rng.random(500) < 0.7 - 0.4 * x}, "x -> y")
+    chosen, given = (model.ask("P(y[x=1]=1 | x=0, y=1)", assume=own) for own in ("monotone", "decreasing"))
+    assert set(chosen.notes) - set(given.notes) == {"The direction taken is that raising x never raises y."}
+
+
+def test_an_instrument_that_needs_a_numeric_covariate_narrows_the_bounds():
+    rng = np.random.default_rng(0)
+    w, hidden, noise = rng.normal(size=(3, 4000))
+    z = w + noise > 0
+    x = rng.random(4000) < expit(5 * z - 2.5 + hidden)
+    y = rng.random(4000) < expit(x + hidden + 2 * w)
+    model = whyso.fit({"w": w, "z": z, "x": x, "y": y}, "w -> z -> x -> y; w -> y; x <-> y")
+    answer = model.ask("P(y=1 | do(x=1)) - P(y=1 | do(x=0))")
+    truth = np.mean(expit(1 + hidden + 2 * w) - expit(hidden + 2 * w))
+    # Balke and Pearl's bounds are no wider than the share of cases that do not follow the instrument.
+    assert (
+        answer.bounds[0] < truth < answer.bounds[1] < answer.bounds[0] + 2 * expit(hidden - 2.5).mean() + 0.03
+    )
+    assert not answer.sharp
+    assert any("cannot use it" in note for note in model.ask("P(y[x=0]=1 | x=1)").notes)
