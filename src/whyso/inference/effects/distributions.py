@@ -88,9 +88,11 @@ class Distribution:
 
     @cached_property
     def _inflation(self) -> Doubles:
-        """To the size of a residual that was left out of its fit, and for there being few units."""
-        leverages = np.einsum("ij,ij->i", self.terms, self.solver).clip(0, 0.8)
-        return np.asarray(_few_units_factor(self.assignment.task.totals(self.weights**2)) / (1 - leverages))
+        """To the size of a residual whose unit was left out of the fit, and for there being few units."""
+        task, leverages = self.assignment.task, np.einsum("ij,ij->i", self.terms, self.solver)
+        if task.clusters is not None:
+            leverages = task.totals(leverages)[task.clusters]
+        return np.asarray(_few_units_factor(task.totals(self.weights**2)) / (1 - leverages.clip(0, 0.8)))
 
     @cached_property
     def _steps(self) -> tuple[Doubles, Doubles]:
@@ -120,7 +122,7 @@ class Distributions:
             raise DataError(f"No row of the group has {treatment.name} = {treatment.categories[arm]!r}.")
         terms = np.ones((len(target), 1))
         if assignment.covariates.features:
-            units = np.count_nonzero(assignment.task.totals(weights))
+            units = int(np.count_nonzero(assignment.task.totals(weights)))
             terms = summary_terms(surface.held_out[:, place], self.scatters[:, place], units)
         weighted = terms * weights[:, None]
         # A prior worth one row keeps the fit tame where the arm spans little of the group.

@@ -37,7 +37,7 @@ class DoseSpline:
 
     @property
     def knots(self) -> Doubles:
-        return np.r_[self.smooth, self.piles]
+        return np.concatenate([self.smooth, self.piles])
 
     def shares(self, doses: Doubles) -> Doubles:
         """By dose and knot: what turns a curve's values at the knots into those at the doses."""

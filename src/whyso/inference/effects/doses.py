@@ -118,10 +118,9 @@ class Dosing:
     def notes(self, dose: float, among: Mask | None = None) -> tuple[str, ...]:
         strain, name = self.strain(dose, among), self.treatment.name
         taken = self.doses if among is None else self.doses[among]
-        if not taken.min() <= dose <= taken.max():
-            return (
-                f"This takes {name} outside the data, where it runs from {taken.min():.4g} to {taken.max():.4g}.",
-            )
+        low, high = taken.min(), taken.max()
+        if not low <= dose <= high:
+            return (f"This takes {name} outside the data, where it runs from {low:.4g} to {high:.4g}.",)
         if strain.unheard_of > _NOTABLE:
             return (
                 f"No overlap: for {strain.unheard_of:.0%} of the cases, no row with like covariates has "

@@ -88,14 +88,12 @@ class DoseResponse:
         return Estimate(value + shift, replicates + shift).widened(doubt * self._noise, seed)
 
     def curve(self, doses: Sequence[float] | None = None, among: Mask | None = None) -> Curve:
-        """By default over the middle 95% of the doses taken, or at each of them if they are few."""
+        """By default over the middle 95% of the doses taken, at each of them if they are few."""
         if doses is None:
             taken = self.dosing.doses[self._group(among).rows]
-            grid = np.unique(taken)
             low, high = np.quantile(taken, [0.025, 0.975], method="nearest")
-            if len(grid) > _GRID:
-                grid = np.linspace(low, high, _GRID) if high > low else np.linspace(*grid[[0, -1]], _GRID)
-            doses = grid.tolist()
+            grid = np.unique(taken[(low <= taken) & (taken <= high)] if high > low else taken)
+            doses = (grid if len(grid) <= _GRID else np.linspace(grid[0], grid[-1], _GRID)).tolist()
         if not len(doses):
             raise OptionError("A curve needs at least one dose.")
         means = [self.mean(dose, among) for dose in doses]
