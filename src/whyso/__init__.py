@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from whyso.graphs.graph import Edge, Graph
     from whyso.graphs.knowledge import Knowledge
     from whyso.inference.answer import Answer
+    from whyso.inference.effects.effect import effect
+    from whyso.inference.effects.result import Effect
     from whyso.inference.fitting import fit
     from whyso.inference.identification.identify import identify
     from whyso.inference.identification.result import Identification
@@ -53,6 +55,7 @@ __all__ = [
     "Direction",
     "Discovery",
     "Edge",
+    "Effect",
     "Graph",
     "GraphError",
     "Identification",
@@ -74,6 +77,7 @@ __all__ = [
     "directions",
     "discover",
     "do_rule",
+    "effect",
     "embed",
     "fit",
     "identify",
@@ -95,6 +99,7 @@ _HOMES = {
     "Direction": "pairs.result",
     "Discovery": "discovery.result",
     "Edge": "graphs.graph",
+    "Effect": "inference.effects.result",
     "Graph": "graphs.graph",
     "Identification": "inference.identification.result",
     "Knowledge": "graphs.knowledge",
@@ -110,6 +115,7 @@ _HOMES = {
     "directions": "pairs.direction",
     "discover": "discovery.discover",
     "do_rule": "inference.identification.rules",
+    "effect": "inference.effects.effect",
     "embed": "kernels.embedding",
     "fit": "inference.fitting",
     "identify": "inference.identification.identify",

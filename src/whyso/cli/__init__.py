@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import whyso
-from whyso.cli import asking, discovering, identifying, pairing, simulating, testing
+from whyso.cli import asking, discovering, effects, identifying, pairing, simulating, testing
 from whyso.display.text import visible
 
 app = App(
@@ -29,6 +29,7 @@ for command in (
     testing.check,
     discovering.compare,
     identifying.identify,
+    effects.effect,
     asking.ask,
     asking.fit,
     simulating.simulate,

@@ -81,19 +81,24 @@ class Answer:
     def _lines(self) -> list[str]:
         return [*self._findings(), *(f"Note: {note}" for note in self.notes)]
 
-    def _findings(self) -> list[str]:
+    def _headline(self) -> str:
         low, high, bottom, top = map(self._rounded, (*self.interval, *self.bounds))
         interval = f" ({self.level:.0%} interval {low} to {high})" if self.rows else ""
+        if self.value is None:
+            return f"{self.query} lies between {bottom} and {top}{interval}"
+        return f"{self.query} = {self._rounded(self.value)}{interval}"
+
+    def _findings(self) -> list[str]:
+        headline, (bottom, top) = self._headline(), map(self._rounded, self.bounds)
         if self.value is None:
             assuming = f", assuming {self.assumption}" if self.assumption else ""
             sharpness = (
                 "The bounds are sharp." if self.sharp else "The bounds may not be the narrowest possible."
             )
             return [
-                f"{self.query} lies between {bottom} and {top}{interval}",
+                headline,
                 f"Bounded{assuming}: more rows would not give a single value. {sharpness}",
             ]
-        headline = f"{self.query} = {self._rounded(self.value)}{interval}"
         if self.status == "assumed":
             return [headline, f"Assumed: {self.assumption}. Without that it lies between {bottom} and {top}."]
         formula = str(self.formula or "")
@@ -103,8 +108,10 @@ class Answer:
         return [headline, *(f"Identified as {formula}" if is_shown else "Identified.").split("\n")]
 
     def _rounded(self, number: float) -> str:
-        """To about the second digit of the interval's width."""
+        """To about the second digit of the sampling error."""
         width = self.interval[1] - self.interval[0]
+        if self.value is None:
+            width -= self.bounds[1] - self.bounds[0]
         if not 1e-9 < width < 1e12:
             return f"{number:.6g}"
         digits = max(1 - math.floor(math.log10(width)), 3 if abs(self.interval[1]) <= 1 else 0)

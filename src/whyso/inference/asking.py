@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
@@ -22,6 +23,9 @@ from whyso.inference.identification.readings import readings
 from whyso.inference.queries.tree import Event, Operation, Potential, Query, Term, terms_of
 from whyso.runtime.errors import OptionError, QueryError, choose, positive_number
 
+if TYPE_CHECKING:
+    from whyso.inference.effects.routing import Router
+
 RANK_PRESERVING = "rank-preserving"
 ASSUMPTIONS = {
     "monotone": "monotone response",
@@ -29,6 +33,9 @@ ASSUMPTIONS = {
     "decreasing": "that the response never rises as the cause rises",
     RANK_PRESERVING: "rank-preserving noise",
 }
+
+ROUTERS: "WeakKeyDictionary[Evaluator, Router]" = WeakKeyDictionary()
+"""Each model's doubly robust fits, kept for as long as the model is."""
 
 
 class _Sum(NamedTuple):
@@ -149,6 +156,9 @@ class _Inquiry:
         if not term.treatments and self._graph.kind in ("cpdag", "pag"):
             diagram = readings(self._graph, term).diagrams[0]
         if diagram is not None and (diagram, term) not in self._known:
+            if span := self._routed(term, diagram):
+                self._known[diagram, term] = span
+                return span
             plan = plan_for(diagram, term)
             self._known[diagram, term] = self._value(plan, term) if isinstance(plan, Plan) else None
             self._check_conditions(term, diagram, plan.draws if isinstance(plan, Plan) else ())
@@ -157,6 +167,16 @@ class _Inquiry:
 
                 self.notes.append(obstacle_text(diagram, term, plan))
         return self._known.get((diagram, term))
+
+    def _routed(self, term: Term, diagram: Diagram) -> Span | None:
+        """By a doubly robust estimator, where one serves better than the mechanisms."""
+        if not (self._evaluator.rows and term.treatments):
+            return None
+        from whyso.inference.effects.routing import Router
+
+        if self._evaluator not in ROUTERS:
+            ROUTERS[self._evaluator] = Router.of(self._evaluator.fits)
+        return ROUTERS[self._evaluator].value(diagram, term)
 
     def _rank_preserved(self, term: Term, diagram: Diagram) -> Span | None:
         plan = rank_preserving_plan(diagram, term)
@@ -204,7 +224,7 @@ def _spanning(terms: Sequence[Term]) -> Term:
     world = causal[0].worlds[0]
     return Term(
         *(
-            tuple(Event(Potential(e.variable.name, world), e.comparison) for e in own)
+            tuple(dict.fromkeys(Event(Potential(e.variable.name, world), e.comparison) for e in own))
             for own in (wanted, given)
         )
     )
