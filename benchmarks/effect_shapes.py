@@ -133,7 +133,7 @@ def spread_out(rows, seed, factor):
 def distribution_coverage(_):
     header("Noise multiplied by", "Rejected at 0.05", "Quantile effects covered")
     with Run(1) as run:
-        for factor, repeats in ((1, 4 * len(SEEDS)), (1.5, len(SEEDS))):
+        for factor, repeats in ((1, 3 * len(SEEDS)), (1.5, len(SEEDS) // 2)):
             truths = np.quantile(spread_out(1_000_000, 0, factor)[3], SHARES, axis=1) @ [-1, 1]
             results = []
             for seed in range(SEEDS.start, SEEDS.start + repeats):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.dummy import DummyRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from whyso.inference.effects.dosing import DoseResponse, Dosing
 from whyso.runtime.errors import DataError, OptionError
@@ -132,3 +133,10 @@ def test_bad_input(varied):
         varied[1].mean(0, np.arange(1500) < 4)
     with pytest.raises(OptionError, match="finite number"):
         varied[1].mean(np.inf)
+
+
+def test_steps_of_the_outcome_model_between_knots_leave_no_bias():
+    _, t, noise = confounded(10_000)
+    steps = DecisionTreeRegressor(max_depth=2)
+    curve = responded([], t, 3 * t + 0.1 * noise, steps).curve()
+    assert curve.values == pytest.approx(3 * curve.doses, abs=0.03)

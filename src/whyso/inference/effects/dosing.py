@@ -65,6 +65,8 @@ class DoseResponse:
     """The outcome given `dosing.features`."""
     predictions: Doubles
     """By row and knot."""
+    residuals: Doubles
+    """Held out, and from the spline through `predictions`, since the model may step between knots."""
     _groups: dict[bytes, _Group] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -75,7 +77,10 @@ class DoseResponse:
             raise DataError("The outcome has gaps or infinite values.")
         task = replace(dosing.task, features=dosing.features(covariates, dosing.doses), target=outcome)
         surface = fit_surface(task, run, learner)
-        return cls(dosing, surface, _predicted(dosing, surface, covariates, run))
+        predictions = _predicted(dosing, surface, covariates, run)
+        splined = np.einsum("ij,ij->i", dosing.spline.shares(dosing.doses), predictions)
+        residuals = surface.residuals + surface.predict(task.features)[:, 0] - splined
+        return cls(dosing, surface, predictions, residuals)
 
     def mean(self, dose: float, among: Mask | None = None) -> Estimate:
         """The mean outcome had everyone taken `dose`, or everyone in `among`."""
@@ -136,7 +141,7 @@ class DoseResponse:
         to_bend = [1, -1] @ dosing.spline.shares(np.array([dose, baseline], float)) - step * to_slope
         squares = np.maximum(dosing.surprises**2, 0.1 * dosing.surprises.var() + 1e-12 * dosing.doses.var())
         weights = dosing.task.weights * squares
-        target = self.predictions @ to_slope + self.surface.residuals * dosing.surprises / squares
+        target = self.predictions @ to_slope + self.residuals * dosing.surprises / squares
         slopes = fit_surface(replace(dosing.task, target=target, weights=weights / weights.mean()), run)
 
         def effects(features: Singles, predictions: Doubles) -> tuple[Doubles, Doubles]:
@@ -168,7 +173,7 @@ class DoseResponse:
             check_doses(dosing.treatment.name, doses, clusters)
             task = Task.of(
                 dosing.features(dosing.centres[rows, None].astype(np.float32), doses),
-                self.surface.residuals[rows],
+                self.residuals[rows],
                 weights=whole.weights[rows],
                 clusters=clusters,
                 folds=whole.folds[rows],
