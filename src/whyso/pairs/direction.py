@@ -65,8 +65,9 @@ def as_judge(method: Choice) -> Judge:
     if str(method) == "classifier":  # spares the default the import of every other method
         return PairClassifier()
     from whyso.pairs.classical import CLASSICAL
+    from whyso.pairs.generative import Generative
 
-    named: dict[str, Choice] = {"classifier": "classifier", **CLASSICAL}
+    named: dict[str, Choice] = {"classifier": "classifier", **CLASSICAL, "cgnn": Generative()}
     return as_judge(choose("method", method, named))
 
 

@@ -1,0 +1,158 @@
+"""CGNN's hill climb: reverse, add or remove an arrow, or put shared noise in its place."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from whyso.discovery.rules import Rules
+from whyso.graphs.equivalence import Pair
+from whyso.graphs.walks import reach
+from whyso.neural.windows import Duel, Window
+
+PAIR_WEIGHT = 0.4
+"""The standard errors of MMD that one unit of a pair's log odds is worth."""
+KEEPING_COST = 1.0
+ADDING_COST = 3.0
+SHARING_COST = 2.0
+"""The parsimony term: the standard errors of MMD that an old arrow, a new one or shared noise must earn."""
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """What all the climbs on one table share."""
+
+    rules: Rules
+    pair_scores: Mapping[Pair, float]
+    """The log odds of low -> high."""
+    penalty: float
+    hidden: bool
+    suggest: Callable[[int, frozenset[int]], list[int]] | None
+    """Further causes to try for a node with these parents. Without it, no link is added or removed."""
+
+    def prior(self, cause: int, effect: int) -> float:
+        odds = self.pair_scores.get((min(cause, effect), max(cause, effect)), 0.0)
+        return PAIR_WEIGHT * (odds if cause < effect else -odds)
+
+
+class Move(NamedTuple):
+    duel: Duel
+    cost: float
+    """The lead that the challenger needs."""
+
+
+class Climb:
+    """One graph on its way up. It asks for duels, so that many climbs can be trained in one batch."""
+
+    def __init__(self, arrows: set[Pair], seeds: tuple[int, ...], terrain: Terrain) -> None:
+        self.arrows, self.seeds, self.terrain = set(arrows), seeds, terrain
+        self.confounded: set[Pair] = set()
+        self.support: dict[Pair, float] = {}
+        """By how much each arrow last beat its reverse."""
+        self._visited = {self._state()}
+        self._is_oriented = False
+
+    def moves(self) -> list[Move]:
+        """Reversals come first: a wrong direction would pass for a missing link or a hidden cause."""
+        moves = [
+            self._move(now := self._window(cause, effect), now.reversed(), self.terrain.prior(cause, effect))
+            for cause, effect in sorted(self.arrows)
+            if self._may_draw(effect, cause)
+        ]
+        if not self._is_oriented:
+            return moves
+        moves += [move for arrow in sorted(self.arrows) for move in self._changes(*arrow)]
+        moves += [move for link in sorted(self.confounded) for move in self._unsharings(*link)]
+        return [*moves, *self._additions()]
+
+    def step(self, moves: list[Move], leads: Mapping[Duel, float]) -> bool:
+        """Make the best moves that share no variable, and say whether to go on."""
+        gains = {move.duel: leads[move.duel] - move.cost for move in moves}
+        self.support = {}
+        for (holder, challenger, _), gain in gains.items():
+            if challenger == holder.reversed() and not holder.shared and not math.isnan(gain):
+                self.support[holder.first, holder.second] = -gain
+        touched: set[int] = set()
+        for duel in sorted((duel for duel in gains if gains[duel] > 0), key=lambda duel: -gains[duel]):
+            ends = {duel.holder.first, duel.holder.second}
+            if not ends & touched and self._adopt(duel.challenger):
+                touched |= ends
+        if touched or self._is_oriented:
+            return bool(touched)
+        self._is_oriented = True
+        return True
+
+    def _adopt(self, window: Window) -> bool:
+        arrow, before = (window.first, window.second), (self.arrows, self.confounded)
+        if window.linked and not self._may_draw(*arrow):
+            return False
+        link = (min(arrow), max(arrow))
+        self.arrows = self.arrows - {arrow, arrow[::-1]} | ({arrow} if window.linked else set())
+        self.confounded = self.confounded - {link} | ({link} if window.shared else set())
+        # Each duel sees its own window, so a round of wins could lead back to where it began.
+        if self._state() in self._visited:
+            self.arrows, self.confounded = before
+            return False
+        self._visited.add(self._state())
+        return True
+
+    def _changes(self, cause: int, effect: int) -> Iterator[Move]:
+        terrain, rules, now = self.terrain, self.terrain.rules, self._window(cause, effect)
+        if terrain.hidden and not rules.required[cause, effect] and not self._has_detour(cause, effect):
+            yield self._move(now, self._sharing(cause, effect), terrain.penalty * SHARING_COST)
+        if terrain.suggest and not rules.forced[cause, effect]:
+            yield self._move(*self._with_and_without(cause, effect), -terrain.penalty * KEEPING_COST)
+
+    def _unsharings(self, low: int, high: int) -> Iterator[Move]:
+        for arrow in ((low, high), (high, low)):
+            if self._may_draw(*arrow) and not self._has_detour(*arrow):
+                cost = -self.terrain.penalty * SHARING_COST
+                yield self._move(self._sharing(low, high), self._window(*arrow), cost)
+
+    def _additions(self) -> Iterator[Move]:
+        if (suggest := self.terrain.suggest) is None:
+            return
+        linked = self.arrows | self.confounded
+        for effect in range(len(self.terrain.rules.allowed)):
+            for cause in suggest(effect, self._parents(effect)):
+                if not {(cause, effect), (effect, cause)} & linked and self._may_draw(cause, effect):
+                    with_it, without = self._with_and_without(cause, effect)
+                    yield self._move(without, with_it, self.terrain.penalty * ADDING_COST)
+
+    def _move(self, holder: Window, challenger: Window, cost: float) -> Move:
+        return Move(Duel(holder, challenger, self.seeds), cost)
+
+    def _window(self, first: int, second: int) -> Window:
+        return Window(first, second, self._parents(first) - {second}, self._parents(second) - {first})
+
+    def _sharing(self, one: int, other: int) -> Window:
+        return self._window(min(one, other), max(one, other))._replace(linked=False, shared=True)
+
+    def _with_and_without(self, cause: int, effect: int) -> tuple[Window, Window]:
+        with_it = Window(cause, effect, second_parents=self._parents(effect) - {cause}, held=True)
+        return with_it, with_it._replace(linked=False)
+
+    def _parents(self, node: int) -> frozenset[int]:
+        return frozenset(cause for cause, effect in self.arrows if effect == node)
+
+    def _may_draw(self, cause: int, effect: int) -> bool:
+        """Whether the arrow could stand in place of any present link between the two."""
+        rules = self.terrain.rules
+        if not rules.allowed[cause, effect] or rules.precedes[effect, cause]:
+            return False
+        return not self._has_detour(effect, cause, through_rules=True)
+
+    def _has_detour(self, start: int, end: int, through_rules: bool = False) -> bool:
+        """Whether a path other than the direct arrow leads from start to end."""
+        children: dict[int, list[int]] = {}
+        for cause, effect in self.arrows - {(start, end)}:
+            children.setdefault(cause, []).append(effect)
+        later = self.terrain.rules.precedes
+
+        def following(node: int) -> list[int]:
+            return children.get(node, []) + (later[node].nonzero()[0].tolist() if through_rules else [])
+
+        return end in reach([start], following)
+
+    def _state(self) -> tuple[frozenset[Pair], frozenset[Pair]]:
+        return frozenset(self.arrows), frozenset(self.confounded)

@@ -1,0 +1,136 @@
+"""Training the two networks that a move touches, for many candidates at once."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import groupby
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from whyso.neural.networks import (
+    SEGMENT,
+    Floats,
+    Learner,
+    Weights,
+    descend,
+    generate,
+    kernel,
+    new_learner,
+    new_weights,
+    schedule,
+)
+from whyso.neural.windows import Trial
+from whyso.runtime.running import Run
+
+BATCH = 32
+DRAWS = 8
+"""Generated rows for each real one, in training."""
+JUDGED_ROWS = 256
+JUDGED_DRAWS = 16
+WIDTH = 12
+"""Parents are padded to a multiple of this, and masked, so that graphs share one compilation."""
+
+
+def discrepancy(first: Array, second: Array, rows: Array) -> Array:
+    """For each row, the unbiased squared MMD from its two values to those generated from its parents."""
+    to_real = kernel((first - rows[:, 0]) ** 2 + (second - rows[:, 1]) ** 2).mean(axis=0)
+    among = kernel((first[:, None] - first) ** 2 + (second[:, None] - second) ** 2)
+    draws, itself = len(first), kernel(jnp.zeros(()))
+    return (among.sum(axis=(0, 1)) - draws * itself) / (draws * (draws - 1)) - 2 * to_real + itself
+
+
+def _losses(weights: Weights, wiring: Array, rows: Array, noise: Array) -> Array:
+    """Rows hold the two variables, then their parents. See `Window.wiring`."""
+    one, other = (Weights(*(part[place] for part in weights)) for place in (0, 1))
+    parents, (held, linked, shared) = rows[:, 2:], wiring[0, -3:]
+    first = generate(one, parents * wiring[0, :-3], 0 * noise[0], shared * noise[2], noise[0])
+    first = jnp.where(held, rows[:, 0], first)
+    second = generate(other, parents * wiring[1, :-3], linked * first, shared * noise[2], noise[1])
+    return discrepancy(first, second, rows)
+
+
+@jax.jit
+def _train(learners: Learner, wirings: Array, batches: Array, noise: Array, rates: Array) -> Learner:
+    def train_one(learner: Learner, wiring: Array, own: Array) -> Learner:
+        return descend(
+            lambda weights, batch: _losses(weights, wiring, *batch).mean(), learner, (own, noise), rates
+        )
+
+    return jax.vmap(train_one)(learners, wirings, batches)
+
+
+_judge = jax.jit(jax.vmap(_losses, in_axes=(0, 0, 0, None)))
+
+
+def losses(
+    values: Floats, trials: Sequence[Trial], steps: int, run: Run, advance: Callable[[float], None]
+) -> list[Floats]:
+    """Train each trial's networks, and give the loss of each of its rows. Raises `Stopped` out of time."""
+    # The size of a batch is fixed, so that threads change nothing.
+    size = 8 if jax.default_backend() == "cpu" else 512
+    chunks: list[list[int]] = []
+    widths = [_width(trial) for trial in trials]
+    for _, group in groupby(sorted(range(len(trials)), key=widths.__getitem__), widths.__getitem__):
+        alike = list(group)
+        chunks += [alike[start : start + size] for start in range(0, len(alike), size)]
+
+    def fit(chunk: list[int]) -> list[Floats]:
+        fitted = _fit(values, [trials[at] for at in chunk], size, steps, run)
+        advance(len(chunk) / len(trials))
+        return fitted
+
+    done = run.map(fit, chunks)
+    found = {
+        at: loss for chunk, own in zip(chunks, done, strict=True) for at, loss in zip(chunk, own, strict=True)
+    }
+    return [found[at] for at in range(len(trials))]
+
+
+def _width(trial: Trial) -> int:
+    return WIDTH * max(1, -(-len(trial.window.parents) // WIDTH))
+
+
+def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -> list[Floats]:
+    run.check()
+    width, counts = _width(trials[0]), np.array([len(trial.rows) for trial in trials])
+    lanes = np.arange(size) % len(trials)
+    rows = np.zeros((len(trials), counts.max(), 2 + width), dtype=np.float32)
+    for own, trial in zip(rows, trials, strict=True):
+        columns = trial.window.columns
+        own[: len(trial.rows), : len(columns)] = values[np.ix_(trial.rows, columns)]
+
+    def cycled(start: int, count: int) -> Floats:
+        places = np.arange(start, start + count) % counts[lanes, None] + rows.shape[1] * lanes[:, None]
+        return rows.reshape(-1, 2 + width).take(places, axis=0)
+
+    wirings = np.stack([trial.window.wiring(width) for trial in trials])[lanes]
+    starts = [new_weights(2, width + 3, np.random.default_rng(trial.seed)) for trial in trials]
+    learners = new_learner(Weights(*(np.stack(parts)[lanes] for parts in zip(*starts, strict=True))))
+    for segment, rates in enumerate(schedule(steps)):
+        run.check()
+        batches = cycled(segment * SEGMENT * BATCH, SEGMENT * BATCH).reshape(size, SEGMENT, BATCH, -1)
+        noise = _training_noise(segment % 64)
+        learners = jax.block_until_ready(_train(learners, wirings, batches, noise, rates))
+    blocks = []
+    for start in range(0, counts.max(), JUDGED_ROWS):
+        run.check()
+        blocks.append(
+            np.asarray(_judge(learners.weights, wirings, cycled(start, JUDGED_ROWS), _even_noise()))
+        )
+    return [own[:count] for own, count in zip(np.hstack(blocks), counts, strict=False)]
+
+
+@cache
+def _training_noise(segment: int) -> Floats:
+    return np.random.default_rng(segment).standard_normal((SEGMENT, 3, DRAWS, BATCH), dtype=np.float32)
+
+
+@cache
+def _even_noise() -> Floats:
+    """[source, draw, row]. Each draw covers the Gaussian evenly over the rows, apart from the other draws."""
+    points = qmc.Sobol(3 * JUDGED_DRAWS, seed=0).random(JUDGED_ROWS)
+    return np.asarray(ndtri(points.T).reshape(3, JUDGED_DRAWS, JUDGED_ROWS), dtype=np.float32)
