@@ -1,5 +1,6 @@
 """The commands that find and score graphs."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,8 @@ def discover(
     knowledge: Path | None = None,
     skeleton: str | None = None,
     hidden: bool = False,
+    experiments: Annotated[tuple[str, ...], Parameter(metavar="COLUMN", show_default=False)] = (),
+    targets: Annotated[tuple[str, ...], Parameter(metavar="LABEL=NAME", show_default=False)] = (),
     method: str = "auto",
     resamples: int = 16,
     time_limit: float | None = None,
@@ -34,6 +37,7 @@ def discover(
     test: Annotated[str | None, _OfMethod] = None,
     alpha: Annotated[float | None, _OfMethod] = None,
     depth: Annotated[int | None, _OfMethod] = None,
+    refine: Annotated[bool | None, _OfMethod] = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
     """Find what causes what in a table.
@@ -44,6 +48,8 @@ def discover(
         knowledge: A file of required and forbidden arrows, and tiers.
         skeleton: A graph, as a file or as text, whose links are to be oriented.
         hidden: Allow for common causes that were not measured.
+        experiments: The column that labels each row's condition. Repeat it for indicator columns.
+        targets: A column that a condition acts on. Repeat it for more; LABEL= marks an observational one.
         method: auto, boss, ges, lingam, cam, cgnn, pairwise, pc or fci.
         resamples: Searches on half the rows, which give the confidence. 0 for none.
         time_limit: Seconds after which to return the best so far.
@@ -56,6 +62,7 @@ def discover(
         test: For pc and fci: kernel, gauss, rank, chi2, g, mi, hsic or kci.
         alpha: For pc and fci: a p-value above this removes a link.
         depth: For pc and fci: the most columns to condition on.
+        refine: For cgnn: also add and remove edges of the skeleton.
     """
     from whyso.discovery.catalogue import named_method
     from whyso.discovery.result import check_ending
@@ -72,13 +79,18 @@ def discover(
         test=test,
         alpha=alpha,
         depth=depth,
+        refine=refine,
     )
+    table = reading.read(file)
+    by_label = _targets(targets, table.columns)
     found = whyso.discover(
-        reading.read(file),
+        table,
         method=chosen,
         knowledge=knowledge,
         skeleton=skeleton,
         hidden=hidden,
+        experiments=experiments or None,
+        targets=by_label or None,
         resamples=resamples,
         seed=seed,
         jobs=jobs,
@@ -91,6 +103,18 @@ def discover(
             found.save(path)
     finally:
         show(found.to_json() if json else found.summary())
+
+
+def _targets(entries: Iterable[str], columns: Collection[str]) -> dict[str, list[str]]:
+    targets: dict[str, list[str]] = {}
+    for entry in entries:
+        # Labels such as do(x=1) hold the sign too, and so may names.
+        cuts = [at for at, character in enumerate(entry) if character == "="]
+        if not cuts:
+            raise whyso.OptionError(f"--targets takes LABEL=NAME, such as drug=dose; got {entry!r}.")
+        cut = next((at for at in cuts if entry[at + 1 :] in columns), cuts[-1])
+        targets.setdefault(entry[:cut], []).extend(filter(None, [entry[cut + 1 :]]))
+    return targets
 
 
 def compare(found: str, truth: str, /, *, json: Json = False, out: Path | None = None) -> None:

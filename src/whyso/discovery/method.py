@@ -48,6 +48,8 @@ class Finding:
     """What further runs on the same rows found, for a method whose confidence comes from those."""
     generator: Any = field(default=None, compare=False)
     """A trained model of the table, if the search made one."""
+    targets: set[Pair] = field(default_factory=set)
+    """With experiments, each (condition, column) whose mechanism differs from the baseline's."""
 
     def edges(self, names: Sequence[str], kind: str) -> list[Edge]:
         link = "o-o" if kind == "pag" else "--"

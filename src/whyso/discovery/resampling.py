@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 from whyso.discovery.method import Finding, Method, Plan, Task
 from whyso.runtime.running import Stopped
 
+Rows = NDArray[np.intp]
+
 MEMORY_BUDGET = 6 << 30
 """Searches run side by side only while they fit in about this many bytes."""
 
 
 def search_and_resample(
-    method: Method, plan: Plan, task: Task, rows: NDArray[np.intp], resamples: int
+    method: Method, plan: Plan, task: Task, rows: Rows, resamples: int, strata: Rows | None = None
 ) -> tuple[Finding, list[Finding]]:
     """The main finding, and those of the subsamples that finished in time.
 
     Subsamples come in pairs that share no row. They are drawn without replacement: repeated rows would
-    look like ties, and like structure.
+    look like ties, and like structure. Each search gets its share of every stratum.
     """
     run, room = task.run, Semaphore(max(1, MEMORY_BUDGET // max(plan.memory, 1)))
     seed = int(task.rng.integers(2**63))
@@ -33,12 +35,10 @@ def search_and_resample(
             if run.stopped:
                 return None
             if is_main:
-                chosen = rows[: plan.rows]
+                chosen = (rows if strata is None else _interleaved(rows, strata)[0])[: plan.rows]
             else:
                 pair, half = divmod(number - 1, 2)
-                chosen = np.random.default_rng([seed, 1, pair]).choice(rows, plan.rows, replace=False)[
-                    half::2
-                ]
+                chosen = _half(rows, plan.rows, half, strata, np.random.default_rng([seed, 1, pair]))
             own = replace(
                 task,
                 table=task.table.take(chosen),
@@ -55,3 +55,19 @@ def search_and_resample(
     main, *others = run.map(search, range(1 + resamples))
     main = main or Finding()
     return main, [*main.restarts, *(finding for finding in others if finding is not None)]
+
+
+def _half(rows: Rows, count: int, half: int, strata: Rows | None, rng: np.random.Generator) -> Rows:
+    if strata is None:
+        return rng.choice(rows, count, replace=False)[half::2]
+    rows, places = _interleaved(rng.permutation(rows), strata)
+    return np.asarray(rows[:count][places[:count] % 2 == half])
+
+
+def _interleaved(rows: Rows, strata: Rows) -> tuple[Rows, Rows]:
+    """The rows in an order whose every beginning holds each stratum's share, and their places in those."""
+    own = strata[rows]
+    sizes = np.bincount(own)
+    places = np.argsort(np.argsort(own, kind="stable")) - (np.cumsum(sizes) - sizes)[own]
+    order = np.argsort(places // 2 / sizes[own], kind="stable")
+    return rows[order], places[order]

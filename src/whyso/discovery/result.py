@@ -2,38 +2,30 @@
 
 import html
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from whyso.discovery.edge_rows import EdgeRow, edge_rows
+from whyso.discovery.experiments.ranking import Experiment, rank_experiments
 from whyso.discovery.method import Method
 from whyso.discovery.separations import Separations
+from whyso.discovery.summary import display, headline
 from whyso.display.pictures import PICTURE_ENDINGS, EdgeStyle, save_picture
-from whyso.display.text import aligned_table, html_table, visible
+from whyso.display.text import aligned_table, html_table
 from whyso.graphs.formats import ending, write_rows
 from whyso.graphs.graph import Edge, Graph
-from whyso.regression.effects import Effect, Variable, describe_effect
 from whyso.runtime.errors import GraphError, OptionError, suggestion
 from whyso.runtime.files import PathLike, write_bytes
-from whyso.tables.names import listing
-from whyso.tables.table import Column, Table
+from whyso.tables.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ENDINGS = (*PICTURE_ENDINGS, ".json", ".csv", ".tsv", ".txt")
 _SHOWN_IN_PYTHON = 60
-_KEY = (
-    "link: how sure that the two are directly linked. direction: how sure that cause -> effect.\n"
-    "sign: + raises, - lowers, ~ both. strength: 0 to 1, as a partial correlation. --: direction unknown."
-)
-_PAG_KEY = (
-    "->: a cause, perhaps indirect. <->: a hidden common cause, and direction is how sure that is. "
-    "o: either a tail or an arrowhead."
-)
 
 
 class Separation(NamedTuple):
@@ -43,16 +35,6 @@ class Separation(NamedTuple):
     y: str
     given: tuple[str, ...]
     p_value: float
-
-
-class EdgeRow(NamedTuple):
-    cause: str
-    mark: str
-    effect: str
-    link_confidence: float | None
-    confidence: float | None
-    sign: str
-    strength: float | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,6 +58,9 @@ class Discovery:
     _hidden: Mapping[frozenset[str], float] = field(default_factory=dict)
     _separations: Separations | None = None
     _generator: Any = None
+    targets: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
+    """With experiments: by condition, the columns that it acts on, and how sure that is."""
+    _contexts: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def generator(self) -> Any:
@@ -113,7 +98,11 @@ class Discovery:
         import pandas as pd
 
         pairs, names = self._tested().pairs(), self._sample.names
-        rows = self._separations_of(sorted((names[one], names[other])) for one, other in pairs)
+        rows = self._separations_of(
+            sorted((names[one], names[other]))
+            for one, other in pairs
+            if {names[one], names[other]} <= self.kinds.keys()
+        )
         return pd.DataFrame(rows, columns=list(Separation._fields)).astype({"p_value": float})
 
     @property
@@ -123,6 +112,17 @@ class Discovery:
 
         numbers = dict.fromkeys(("link_confidence", "confidence", "strength"), float)
         return pd.DataFrame(list(self._rows.values()), columns=list(EdgeRow._fields)).astype(numbers)
+
+    def next_experiments(self) -> "pd.DataFrame":
+        """The variables, by how many edges an intervention on each should settle, and which edges."""
+        import pandas as pd
+
+        doubts = {
+            edge: min(2 * (1 - row.confidence / row.link_confidence), 1.0) * row.link_confidence
+            for edge, row in self._rows.items()
+            if row.link_confidence and row.confidence is not None and edge.mark != "o->"
+        }
+        return pd.DataFrame(rank_experiments(self.graph, doubts, self.seed), columns=list(Experiment._fields))
 
     def to_dict(self) -> dict[str, Any]:
         arrows = None
@@ -167,7 +167,7 @@ class Discovery:
         """The findings as text for a terminal."""
         header, rows, closing = self._display(most_edges)
         table = [aligned_table(header, rows)] if rows else []
-        return "\n\n".join([self._headline(), *table, *closing])
+        return "\n\n".join([headline(self), *table, *closing])
 
     def __repr__(self) -> str:
         return self.summary(_SHOWN_IN_PYTHON)
@@ -176,7 +176,7 @@ class Discovery:
         header, rows, closing = self._display(_SHOWN_IN_PYTHON)
         first, *last = (
             f'<p class="mathjax_ignore" style="white-space: pre-wrap">{html.escape(text)}</p>'
-            for text in (self._headline(), *closing)
+            for text in (headline(self), *closing)
         )
         return "\n".join([first, html_table(header, rows) if rows else "", *last])
 
@@ -207,6 +207,8 @@ class Discovery:
     def _evidence(self) -> dict[str, Any]:
         """The parts of the JSON form that only some methods have."""
         parts: dict[str, Any] = {}
+        if self.targets:
+            parts["targets"] = {label: dict(own) for label, own in self.targets.items()}
         if self.graph.kind == "pag" and self.confidences is not None:
             shares = sorted((*sorted(pair), share) for pair, share in self._hidden.items())
             parts["confounding"] = [{"x": x, "y": y, "confidence": share} for x, y, share in shares]
@@ -221,47 +223,8 @@ class Discovery:
             ]
         return parts
 
-    def _headline(self) -> str:
-        edges = len(self.graph.edges)
-        repeats = "restarts" if self.method.votes_by_restarts else "subsamples"
-        basis = f"confidence from {self.resamples} {repeats}" if self.resamples else "no confidence"
-        return (
-            f"{edges or 'No'} {'edge' if edges == 1 else 'edges'} among {len(self.graph.nodes):,} columns, "
-            f"from {self.rows:,} rows ({type(self.method).__name__}; {basis})"
-        )
-
     def _display(self, most_edges: int | None) -> tuple[list[str], list[list[str]], list[str]]:
-        """The header and the rows of the table of edges, and the paragraphs below it."""
-
-        def rounded(value: float | None) -> str:
-            return "" if value is None else f"{value:.2f}"
-
-        shown = list(self._rows.values())[:most_edges]
-        columns = {
-            "cause": [row.cause for row in shown],
-            "": [row.mark for row in shown],
-            "effect": [row.effect for row in shown],
-            "link": [rounded(row.link_confidence) for row in shown],
-            "direction": [rounded(row.confidence) for row in shown],
-            "sign": [row.sign for row in shown],
-            "strength": [rounded(row.strength) for row in shown],
-        }
-        key = _KEY
-        if self.confidences is None:
-            del columns["link"], columns["direction"]
-            key = _KEY.partition("\n")[2]
-        if self.graph.kind == "pag":
-            key = key.replace(" --: direction unknown.", f"\n{_PAG_KEY}")
-        closing = [key] if shown else []
-        if hidden := len(self._rows) - len(shown):
-            closing.insert(0, f"{hidden:,} more edges are in .edge_table.")
-        linked = {name for edge in self.graph.edges for name in (edge.source, edge.target)}
-        remarks = [f"Note: {visible(note)}" for note in self.notes]
-        unlinked = set(self._sample.names) - linked
-        if linked and (lone := [name for name in self.graph.nodes if name in unlinked]):
-            remarks.insert(0, f"No link was found for {visible(listing(lone, 12))}.")
-        closing += ["\n".join(remarks)] if remarks else []
-        return list(columns), [list(row) for row in zip(*columns.values(), strict=True)], closing
+        return display(self, list(self._rows.values()), self._sample.names, most_edges)
 
     def _styles(self) -> dict[Edge, EdgeStyle]:
         return {
@@ -271,40 +234,7 @@ class Discovery:
 
     @cached_property
     def _rows(self) -> dict[Edge, EdgeRow]:
-        # Two labels can be put in an order, but that order is arbitrary, and so would a sign be.
-        variables = {
-            column.name: Variable(
-                column.numbers,
-                column.kind == "numeric" or column.ordered or _says_no_or_yes(column),
-            )
-            for column in self._sample.columns
-        }
-        rows = {}
-        for edge in self.graph.edges:
-            link = arrow = None
-            if self.confidences is not None:
-                arrow = self.confidence(edge.source, edge.target)
-                hidden = self.confounding(edge.source, edge.target)
-                link = round(min(arrow + self.confidence(edge.target, edge.source) + hidden, 1.0), 6)
-                arrow = hidden if edge.mark == "<->" else arrow
-            effect = Effect("", math.nan)
-            if edge.source in variables and edge.target in variables:
-                others = sorted((variables.keys() - {edge.source}) & set(self.graph.parents(edge.target)))
-                effect = describe_effect(
-                    variables[edge.target], variables[edge.source], [variables[name] for name in others]
-                )
-            strength = None if math.isnan(effect.strength) else round(effect.strength, 4)
-            rows[edge] = EdgeRow(edge.source, edge.mark, edge.target, link, arrow, effect.sign, strength)
-        return dict(
-            sorted(
-                rows.items(), key=lambda item: [-(value or 0) for value in (*item[1][3:5], item[1].strength)]
-            )
-        )
-
-
-def _says_no_or_yes(column: Column) -> bool:
-    labels = [str(category).casefold() for category in column.categories]
-    return labels in (["false", "true"], ["no", "yes"], ["n", "y"])
+        return edge_rows(self, self._sample, self._contexts)
 
 
 def check_ending(path: PathLike) -> str:

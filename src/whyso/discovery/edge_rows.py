@@ -1,0 +1,61 @@
+"""Each edge of a discovery, with its confidence, sign and strength."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from whyso.graphs.edges import Edge
+from whyso.regression.effects import Effect, Variable, describe_effect
+from whyso.tables.table import Column, Table
+
+if TYPE_CHECKING:
+    from whyso.discovery.result import Discovery
+
+
+class EdgeRow(NamedTuple):
+    cause: str
+    mark: str
+    effect: str
+    link_confidence: float | None
+    confidence: float | None
+    sign: str
+    strength: float | None
+
+
+def edge_rows(
+    found: "Discovery", sample: Table, contexts: Mapping[str, Sequence[str]]
+) -> dict[Edge, EdgeRow]:
+    """Surest first. `contexts` names, by effect, further columns of the sample to hold fixed."""
+    # Two labels can be put in an order, but that order is arbitrary, and so would a sign be.
+    variables = {
+        column.name: Variable(
+            column.numbers,
+            column.kind == "numeric" or column.ordered or _says_no_or_yes(column),
+        )
+        for column in sample.columns
+    }
+    rows = {}
+    for edge in found.graph.edges:
+        link = arrow = None
+        if found.confidences is not None:
+            arrow = found.confidence(edge.source, edge.target)
+            hidden = found.confounding(edge.source, edge.target)
+            link = round(min(arrow + found.confidence(edge.target, edge.source) + hidden, 1.0), 6)
+            arrow = hidden if edge.mark == "<->" else arrow
+        effect = Effect("", math.nan)
+        if edge.source in variables and edge.target in variables:
+            others = sorted((variables.keys() - {edge.source}) & set(found.graph.parents(edge.target)))
+            others += contexts.get(edge.target, ())
+            effect = describe_effect(
+                variables[edge.target], variables[edge.source], [variables[name] for name in others]
+            )
+        strength = None if math.isnan(effect.strength) else round(effect.strength, 4)
+        rows[edge] = EdgeRow(edge.source, edge.mark, edge.target, link, arrow, effect.sign, strength)
+    return dict(
+        sorted(rows.items(), key=lambda item: [-(value or 0) for value in (*item[1][3:5], item[1].strength)])
+    )
+
+
+def _says_no_or_yes(column: Column) -> bool:
+    labels = [str(category).casefold() for category in column.categories]
+    return labels in (["false", "true"], ["no", "yes"], ["n", "y"])
