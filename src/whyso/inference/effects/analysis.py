@@ -100,10 +100,16 @@ class Analysis:
         if names:
             strategy = self._usable(strategy_for(self.roles.diagrams(self.graph, names), self.roles, names))
         if strategy.name == "no causal path":
-            zero = {"value": 0.0, "interval": (0.0, 0.0), "bounds": (0.0, 0.0), "standard_error": 0.0}
             return Answer(
-                query=text, status="identified", level=self.level, rows=len(self.sample.rows), **zero
-            )  # type: ignore[arg-type]
+                query=text,
+                status="identified",
+                value=0.0,
+                interval=(0.0, 0.0),
+                bounds=(0.0, 0.0),
+                level=self.level,
+                standard_error=0.0,
+                rows=len(self.sample.rows),
+            )
         found = self.ask(text)
         if strategy.name == "instrument" and found.status == "bounded":
             return self._assumed(found, contrast, strategy, [e for e in given if e.variable.name in names])
@@ -139,7 +145,9 @@ class Analysis:
             return free.noting([f"{instruments} does not move {cause} in these rows."])
         column = sample.column(contrast.treatment)
         numbers = category_numbers(column) or range(len(column.categories))
-        start, end = (v.code if column.kind == "numeric" else numbers[v.code] for v in contrast[3:5])  # type: ignore[union-attr]
+        start, end = (
+            v.code if column.kind == "numeric" else numbers[v.code] for v in (contrast.start, contrast.end)
+        )
         scale = outcome.sign * (end - start) / contrast.span
         low, high = sorted(scale * own for own in found.interval(self.level))
         assumption = f"that each unit of {cause} has the same effect on everyone"

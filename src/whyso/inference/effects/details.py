@@ -54,8 +54,8 @@ class Details:
                 {"effect": np.nan if value is None else value, "low": low, "high": high}, index
             )
         found = self._conditional(route, columns)
-        low, high = found.interval(self.average.level)
-        return pd.DataFrame({"effect": found.values, "low": low, "high": high}, index)
+        lows, highs = found.interval(self.average.level)
+        return pd.DataFrame({"effect": found.values, "low": lows, "high": highs}, index)
 
     def curve(self) -> "pd.DataFrame | None":
         import pandas as pd
@@ -67,17 +67,15 @@ class Details:
         if route := self._adjusted:
             with one_blas_thread():
                 curve = self.analysis.router.dose_response(route).curve()
-            if self.analysis.router.cases(route)[1].is_flipped:
+            if (outcome := self.analysis.router.cases(route)[1]).is_flipped:
                 curve = curve._replace(values=1 - curve.values, replicates=1 - curve.replicates)
             ends = np.array([curve.values, *curve.interval(level), *curve.band(level)])
-            is_chance = (
-                contrast.event is not None or self.analysis.study.columns[contrast.outcome].kind == "binary"
-            )
-            if is_chance and np.isin(self.analysis.router.cases(route)[1].values, (0, 1)).all():
+            if np.isin(outcome.values, (0, 1)).all():
                 ends = ends.clip(0, 1)
             doses = curve.doses
         elif self.analysis.strategy.name in ("front door", "formula"):
-            doses = np.linspace(*np.quantile(column.values, [0.025, 0.975]), _DOSES)
+            least, most = np.quantile(column.values, [0.025, 0.975]).tolist()
+            doses = np.linspace(least, most, _DOSES)
             ends = np.array([self._at(dose) for dose in doses.tolist()]).T
         else:
             return None

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whyso.display.text import visible
-from whyso.graphs.edges import spell
 from whyso.inference.effects.adjusting import Assignment
 from whyso.inference.effects.covariates import Covariates, Feature
-from whyso.inference.effects.overlap import stranded
+from whyso.inference.effects.overlap import setting, stranded
 from whyso.inference.effects.study import Sample
-from whyso.inference.queries.vocabulary import category_value
 from whyso.inference.reweighting import Doubles
 
 _BINS = 40
@@ -55,13 +53,13 @@ class Overlap:
 
 
 def between_arms(sample: Sample, assignment: Assignment, arms: tuple[int, int], took: int | None) -> Overlap:
-    column, task = assignment.treatment, assignment.task
+    task = assignment.task
     members = [task.target == assignment.place(arm) for arm in arms]
     weightings = [assignment.weighting(arm, None, took) for arm in arms]
     lost = np.any([stranded(assignment, arm, None, took).rows for arm in arms], axis=0)
     chances = assignment.propensities[:, [assignment.place(arm) for arm in arms]]
     second = chances[:, 1] / chances.sum(axis=1)
-    first_side, second_side = (f"{spell(column.name)}={category_value(column, arm).label}" for arm in arms)
+    first_side, second_side = (setting(assignment, arm) for arm in arms)
     low, high = (np.histogram(second[own], _BINS, (0, 1))[0] / own.sum() for own in members)
     return compared(
         sample,

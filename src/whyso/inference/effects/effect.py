@@ -103,8 +103,8 @@ def effect(
     reweighting = Reweighting.of(table.rows, seed, units)
     study = Study(columns, reweighting, seed, weights, units, jobs=jobs, deadline=deadline, **chosen)
     analysis, index = Analysis(graph, roles, study, level), data.index if is_pandas(data) else None
-    used = (analysis.sample.column(name) for name in roles[:2])  # type: ignore[arg-type]
-    asked, notes = contrasts(*used, contrast, event, is_on_treated), _notes(analysis, table)  # type: ignore[call-arg]
+    cause, response = analysis.sample.columns(roles[:2])
+    asked, notes = contrasts(cause, response, contrast, event, is_on_treated), _notes(analysis, table)
     with one_blas_thread(), progress_bar("Estimating", progress) as advance:
         try:
             result = _estimated(analysis, asked, placebo, index, advance)
@@ -145,8 +145,10 @@ def _estimated(
     advance(share * placebo)
     if sham and not sham.interval[0] <= 0 <= sham.interval[1]:
         notes.append(f"The placebo's interval misses 0, which chance does {1 - found.level:.0%} of the time.")
+    inherited: dict[str, Any] = {own.name: getattr(found, own.name) for own in fields(Answer)}
+    inherited["notes"] = tuple(notes)
     return Effect(
-        **{own.name: getattr(found, own.name) for own in fields(Answer)} | {"notes": tuple(notes)},
+        **inherited,
         treatment=roles.treatment,
         outcome=roles.outcome,
         strategy=analysis.strategy,
@@ -164,7 +166,7 @@ def _estimated(
 def _notes(analysis: Analysis, table: Table) -> list[str]:
     sample, strategy, notes = analysis.sample, analysis.strategy, list(table.notes)
     if dropped := table.rows - len(sample.rows):
-        needed = ", ".join(map(spell, (*analysis.roles[:2], *strategy.mediators, *strategy.instruments)))  # type: ignore[arg-type]
+        needed = ", ".join(map(spell, (*analysis.roles[:2], *strategy.mediators, *strategy.instruments)))
         unweighted = "" if analysis.study.weights is None else ", or a weight of 0"
         notes.append(f"Dropped {dropped:,} of {table.rows:,} rows for a gap in one of {needed}{unweighted}.")
     if Table(tuple(sample.columns(strategy.covariates))).has_gaps:

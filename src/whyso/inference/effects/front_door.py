@@ -56,9 +56,9 @@ class FrontDoor:
             for assignment, absent, group in ((self.after.assignment, other, arm), (before, arm, other)):
                 lost = stranded(assignment, absent, took=group)
                 doubts.append((lost._replace(share=lost.share * share), assignment, absent))
-        value += target @ guesses
+        value += float(target @ guesses)
         scores += target * (guesses - target @ guesses)
-        span = Span.point(Estimate(float(value), value + before.replicates(scores)))
+        span = Span.point(Estimate(value, value + before.replicates(scores)))
         for lost, assignment, absent in doubts:
             wider = doubted(span.low, lost, assignment, absent, spread)
             span = Span.point(wider.low, span.notes + wider.notes)

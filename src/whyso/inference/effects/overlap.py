@@ -8,9 +8,13 @@ from whyso.graphs.edges import spell
 from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask
 from whyso.inference.estimate import Estimate, Span
 from whyso.inference.queries.vocabulary import category_value
+from whyso.inference.reweighting import Doubles
 
+_WORTH_A_NOTE = 0.025
 _NOTABLE = 0.05
 _HOPELESS = 0.25
+_RARE = 0.05
+_LEAST_KEPT = 0.2
 _BEYOND_CHANCE = 40
 """So many rows of an arm, missing where its overall rate would put them, are more than a thin tail."""
 
@@ -41,7 +45,7 @@ def stranded(
     share = float(target[rows].sum())
     missing = np.count_nonzero(target[rows]) * len(takers) / len(chances)
     enough = _BEYOND_CHANCE if share < 1.2 * _HOPELESS else _BEYOND_CHANCE / 8
-    return Stranded(rows, share, share >= _NOTABLE and missing >= enough)
+    return Stranded(rows, share, bool(share >= _NOTABLE and missing >= enough))
 
 
 def supported_mean(adjustment: Adjustment, arm: int, among: Mask | None, took: int | None) -> Span:
@@ -49,7 +53,8 @@ def supported_mean(adjustment: Adjustment, arm: int, among: Mask | None, took: i
     assignment, outcome = adjustment.assignment, adjustment.surface.task.target
     lost = stranded(assignment, arm, among, took)
     if not lost.is_hopeless:
-        return doubted(adjustment.mean(arm, among, took=took), lost, assignment, arm, float(outcome.std()))
+        span = doubted(adjustment.mean(arm, among, took=took), lost, assignment, arm, float(outcome.std()))
+        return Span.point(span.low, span.notes or _thinness(assignment, arm, among, took))
     rest = ~lost.rows if among is None else among & ~lost.rows
     known = Estimate(0.0) if lost.share > 1 - 1e-9 else adjustment.mean(arm, rest, took=took)
     target = assignment.weighting(arm, among, took).target
@@ -67,12 +72,39 @@ def doubted(estimate: Estimate, lost: Stranded, assignment: Assignment, arm: int
     if lost.is_void:
         note = f"Poor overlap: {_described(lost, assignment, arm)}. The interval is wider for it."
         return Span.point(estimate.widened(lost.share * spread, ("void", arm)), (note,))
-    if lost.share >= _NOTABLE:
+    if lost.share >= _WORTH_A_NOTE:
         note = f"Thin overlap: {_described(lost, assignment, arm)}. For them it rests on the outcome's model."
         return Span.point(estimate, (note,))
     return Span.point(estimate)
 
 
+def setting(assignment: Assignment, arm: int) -> str:
+    return f"{spell(assignment.treatment.name)}={category_value(assignment.treatment, arm).label}"
+
+
+def _thinness(assignment: Assignment, arm: int, among: Mask | None, took: int | None) -> tuple[str, ...]:
+    if took == arm:
+        return ()
+    (target, weights, _), task = assignment.weighting(arm, among, took), assignment.task
+    own, name = task.weights[weights > 0], setting(assignment, arm)
+    if len(own) and _effective(weights) < _LEAST_KEPT * _effective(own):
+        return (
+            f"Poor overlap: few of the {len(own):,} rows with {name} are like those asked about. "
+            f"Weighted, they count as {_effective(weights):,.0f}.",
+        )
+    chances = assignment.propensities[:, assignment.place(arm)]
+    rare = min(_RARE, chances.mean() / 3)
+    if (share := target[chances < rare].sum()) >= _WORTH_A_NOTE:
+        return (
+            f"Thin overlap: {share:.0%} of the rows asked about had under {rare:.1%} chance of {name}. "
+            "For them it leans on the outcome's model.",
+        )
+    return ()
+
+
+def _effective(weights: Doubles) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def _described(lost: Stranded, assignment: Assignment, arm: int) -> str:
-    setting = f"{spell(assignment.treatment.name)}={category_value(assignment.treatment, arm).label}"
-    return f"{lost.share:.0%} of the rows asked about are unlike those with {setting}"
+    return f"{lost.share:.0%} of the rows asked about are unlike those with {setting(assignment, arm)}"

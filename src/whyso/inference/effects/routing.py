@@ -151,7 +151,9 @@ class Router:
             return route.took is None and not route.strategy.mediators and bool(np.ptp(values))
         counts = np.bincount(values.astype(np.intp), minlength=len(taken.column(route.treatment).categories))
         return (
-            1 < np.count_nonzero(counts) <= _MOST_ARMS and 1 not in counts and counts[route.setting.code] > 0
+            1 < np.count_nonzero(counts) <= _MOST_ARMS
+            and 1 not in counts
+            and bool(counts[route.setting.code])
         )
 
     def _is_tabular(self, diagram: Diagram, route: Route) -> bool:
@@ -189,7 +191,7 @@ class Router:
         arms = np.unique(sample.column(route.treatment).values, return_inverse=True)[1]
         seen = np.zeros((strata.max() + 1, arms.max() + 1), bool)
         seen[strata, arms] = True
-        return bool(np.mean(~seen.all(axis=1)[strata]) <= _MOST_UNMATCHED)
+        return bool(np.mean(~seen[strata].all(axis=1)) <= _MOST_UNMATCHED)
 
     def _is_numeric(self, name: str) -> bool:
         return self.study.columns[name].kind == "numeric"
