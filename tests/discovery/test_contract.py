@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,26 @@ from whyso.discovery.catalogue import METHODS
 TRUTH = whyso.Graph("a -> c; b -> c; c -> d; d -> e; f -> g")
 
 
+def shaped_table(graph, rows=1000, *, noise, effect):
+    graph = whyso.Graph(graph) if isinstance(graph, str) else graph
+    rng, columns = np.random.default_rng(0), {}
+    for node in graph.topological_order():
+        columns[node] = noise(rng, rows) + sum(effect(columns[parent]) for parent in graph.parents(node))
+    return pd.DataFrame({name: columns[name] for name in sorted(columns)})
+
+
+WORLDS = {
+    "lingam": partial(
+        shaped_table, noise=lambda rng, rows: rng.uniform(-2, 2, rows), effect=lambda x: 0.8 * x
+    ),
+    "cam": partial(
+        shaped_table,
+        noise=lambda rng, rows: rng.normal(size=rows),
+        effect=lambda x: 0.6 * x + 1.5 * np.cos(x),
+    ),
+}
+
+
 @pytest.fixture(params=METHODS)
 def discover(request):
     def run(data, **options):
@@ -27,9 +48,15 @@ def discover(request):
     return run
 
 
-@pytest.fixture(scope="module")
-def table():
-    return gaussian_table(TRUTH, rows=800)
+@pytest.fixture
+def world(request):
+    """Draws a table from a graph. LiNGAM and CAM can order columns only under their own assumptions."""
+    return WORLDS.get(request.node.callspec.params["discover"], gaussian_table)
+
+
+@pytest.fixture
+def table(world):
+    return world(TRUTH, rows=800)
 
 
 def links(found):
@@ -46,6 +73,8 @@ def test_finds_the_links_and_what_colliders_imply(discover, table):
     if isinstance(found.method, whyso.methods.Pairwise):
         # It sees no colliders, and two linear Gaussian columns alone show no direction.
         assert max(found.confidences.values()) < 0.8
+    elif isinstance(found.method, whyso.methods.LiNGAM | whyso.methods.CAM):
+        assert edge_texts(found) == edge_texts(TRUTH)
     else:
         assert {"c -> d", "d -> e"} <= edge_texts(found)
         assert found.confidence("f", "g") == found.confidence("g", "f")
@@ -154,8 +183,8 @@ def test_forbidden_edges_and_tiers_are_never_violated(discover, table):
     assert found.confidence("g", "f") + found.confounding("g", "f") == 1
 
 
-def test_forbidding_an_absent_link_invents_no_collider(discover):
-    chain = gaussian_table("a -> b -> c")
+def test_forbidding_an_absent_link_invents_no_collider(discover, world):
+    chain = world("a -> b -> c")
     assert same(discover(chain, knowledge=Knowledge(forbidden=[("a", "c"), ("c", "a")])), discover(chain))
 
 

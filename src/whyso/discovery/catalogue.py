@@ -4,13 +4,25 @@ from inspect import signature
 
 from whyso.discovery.auto import Auto
 from whyso.discovery.boss import BOSS
+from whyso.discovery.cam import CAM
 from whyso.discovery.fci import FCI
+from whyso.discovery.ges import GES
+from whyso.discovery.lingam import LiNGAM
 from whyso.discovery.method import Method
 from whyso.discovery.pairwise import Pairwise
 from whyso.discovery.pc import PC
 from whyso.runtime.errors import OptionError, choose
 
-METHODS: dict[str, type[Method]] = {"auto": Auto, "boss": BOSS, "pc": PC, "fci": FCI, "pairwise": Pairwise}
+METHODS: dict[str, type[Method]] = {
+    "auto": Auto,
+    "boss": BOSS,
+    "pc": PC,
+    "fci": FCI,
+    "ges": GES,
+    "lingam": LiNGAM,
+    "cam": CAM,
+    "pairwise": Pairwise,
+}
 
 
 def named_method(name: object, **options: object) -> Method:

@@ -1,0 +1,1 @@
+"""The three steps of a causal additive model, on one Gram matrix."""

@@ -1,0 +1,104 @@
+"""An equivalence class that is cheap to edit: one member, and which of its arrows all members share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+Nodes = frozenset[int]
+NOBODY: Nodes = frozenset()
+MOST_FAMILIES = 512
+"""A node in a large clique of links has exponentially many. The smallest are tried."""
+
+
+class Essential(NamedTuple):
+    """Each list has an entry for each node. An edit makes new lists."""
+
+    member: list[Nodes]
+    """The parents in one dag of the class."""
+    children: list[Nodes]
+    """The children in that dag."""
+    parents: list[Nodes]
+    """The parents in every dag of the class."""
+    links: list[Nodes]
+
+    @classmethod
+    def of(cls, member: Sequence[Nodes]) -> "Essential":
+        empty = [NOBODY] * len(member)
+        return cls(empty, empty, empty, empty).edited(dict(enumerate(member)))[0]
+
+    def adjacent(self, one: int, other: int) -> bool:
+        return one in self.member[other] or other in self.member[one]
+
+    def families(self, node: int) -> Iterator[Nodes]:
+        """The node's parents in each member: the common ones, and any clique of its links."""
+        cliques = [(self.parents[node], sorted(self.links[node]))]
+        for family, rest in cliques:
+            yield family
+            for place, added in enumerate(rest if len(cliques) < MOST_FAMILIES else ()):
+                joined = [other for other in rest[place + 1 :] if other in self.links[added]]
+                cliques.append((family | {added}, joined))
+
+    def downstream(self, start: int, avoiding: Nodes) -> dict[int, int]:
+        """The ends of the paths that go against no common arrow, each with the node before it."""
+        came_from, frontier = {start: start}, [start]
+        for node in frontier:
+            for onward in self.children[node] | self.links[node]:
+                if onward not in came_from and onward not in avoiding:
+                    came_from[onward] = node
+                    frontier.append(onward)
+        return came_from
+
+    def giving(self, node: int, family: Nodes, early: int = -1) -> dict[int, Nodes]:
+        """The families of the node's linked group, in a member where the node has this one.
+
+        Maximum cardinality search orients a chordal graph with no collider. `early` wins its ties.
+        """
+        opening = [node, *sorted(family - self.parents[node])]
+        placed: dict[int, Nodes] = {}
+        pulls: dict[int, int] = {}
+        waiting: list[tuple[int, bool, int]] = []
+        while opening or waiting:
+            current = opening.pop() if opening else heappop(waiting)[2]
+            if current not in placed:
+                earlier = {other for other in self.links[current] if other in placed}
+                placed[current] = self.parents[current] | earlier
+                for other in self.links[current] - earlier:
+                    pulls[other] = pulls.get(other, 0) + 1
+                    heappush(waiting, (-pulls[other], other != early, other))
+        return placed
+
+    def edited(self, families: Mapping[int, Nodes]) -> tuple["Essential", set[int]]:
+        """The class of the member with these families, and the nodes whose parents or links differ in it."""
+        member, children, parents, links = new = Essential(*map(list, self))
+        changed = [node for node, family in families.items() if family != member[node]]
+        for node in changed:
+            for parent in families[node] ^ member[node]:
+                children[parent] ^= {node}
+            member[node] = families[node]
+        waiting, relabelled = set(changed).union(*(children[node] for node in changed)), set(changed)
+        while waiting:
+            node = waiting.pop()
+            if (compelled := new._compelled(node)) != parents[node]:
+                parents[node] = compelled
+                relabelled.add(node)
+                waiting |= children[node]
+        ends = relabelled.union(
+            *(
+                (member[node] - parents[node]) ^ (self.member[node] - self.parents[node])
+                for node in relabelled
+            )
+        )
+        for node in ends:
+            below = [child for child in children[node] if node not in parents[child]]
+            links[node] = (member[node] - parents[node]).union(below)
+        return new, {
+            node for node in ends if parents[node] != self.parents[node] or links[node] != self.links[node]
+        }
+
+    def _compelled(self, node: int) -> Nodes:
+        """Chickering's (1995) labelling, which reads only the node's last parent."""
+        family = self.member[node]
+        for last in family:
+            if self.parents[last] <= family and len(family - self.member[last]) == 1:
+                return self.parents[last]
+        return family
