@@ -51,7 +51,7 @@ class FrontDoor:
                 (self.weights(arm, among, other), surface),
                 (before.weighting(arm, among, other).weights, inner),
             ):
-                value += share * weights @ model.residuals
+                value += float(share * weights @ model.residuals)
                 scores += share * weights * model.residuals
             for assignment, absent, group in ((self.after.assignment, other, arm), (before, arm, other)):
                 lost = stranded(assignment, absent, took=group)

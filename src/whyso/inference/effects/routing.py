@@ -151,7 +151,7 @@ class Router:
             return route.took is None and not route.strategy.mediators and bool(np.ptp(values))
         counts = np.bincount(values.astype(np.intp), minlength=len(taken.column(route.treatment).categories))
         return (
-            1 < np.count_nonzero(counts) <= _MOST_ARMS
+            1 < int(np.count_nonzero(counts)) <= _MOST_ARMS
             and 1 not in counts
             and bool(counts[route.setting.code])
         )

@@ -99,7 +99,7 @@ def strengths(
     owners = np.array([f.column for f in covariates.features])[[*range(features.shape[1]), *curved]]
     block = np.column_stack([features, features[:, curved] ** 2, treatment[rows], outcome[rows]])
     products = np.cov(block.T, aweights=weights[rows])
-    spreads = np.sqrt(products.diagonal()) + 1e-300
+    spreads = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
     products = products / np.outer(spreads, spreads) + 1e-8 * np.eye(len(products))
 
     def gains(size: int) -> dict[str, float]:

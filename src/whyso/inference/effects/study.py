@@ -156,4 +156,4 @@ class Sample(NamedTuple):
 
 
 def _digest(array: Any) -> bytes:
-    return sha1(np.ascontiguousarray(array), usedforsecurity=False).digest()
+    return sha1(np.ascontiguousarray(array).data, usedforsecurity=False).digest()
