@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask
+from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask, _few_units_factor
 from whyso.inference.effects.overlap import doubted, stranded
 from whyso.inference.effects.strategies import Strategy
 from whyso.inference.effects.study import Sample
@@ -52,7 +52,9 @@ class FrontDoor:
                 (before.weighting(arm, among, other).weights, inner),
             ):
                 value += float(share * weights @ model.residuals)
-                scores += share * weights * model.residuals
+                scores += (
+                    share * weights * model.residuals * _few_units_factor(before.task.totals(weights**2))
+                )
             for assignment, absent, group in ((self.after.assignment, other, arm), (before, arm, other)):
                 lost = stranded(assignment, absent, took=group)
                 doubts.append((lost._replace(share=lost.share * share), assignment, absent))
