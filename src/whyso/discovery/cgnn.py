@@ -58,7 +58,7 @@ class CGNN(Method):
     hidden: bool = False
     start: Any = None
     penalty: float = 1.0
-    steps: int = 200
+    steps: int = 100
     rows: int = 2_000
     trainings: int = 4
 
@@ -143,8 +143,8 @@ class CGNN(Method):
             links += pairs_in(Rules.among(task.table.names, Knowledge(), self.start).forced)
             task.advance(1)
         else:
-            found = Auto().search(task)
-            links += [*found.arrows, *found.links]
+            found = Auto(hidden=self.hidden).search(task)
+            links += [*found.arrows, *found.links, *found.half_arrows, *found.confounded]
             notes = found.notes
         return sorted(
             {(min(link), max(link)) for link in links if rules.allowed[link] or rules.allowed.T[link]}
@@ -215,7 +215,7 @@ def _ballot(restart: Climb, rules: Rules) -> Finding:
 
 
 def _suggester(table: Table, task: Task) -> Callable[[int, frozenset[int]], list[int]]:
-    """Only the causes that match a node's residuals are tried, so the work does not grow with all pairs."""
+    """Only the causes that match a node's residuals are tried, best first, so the work does not grow with all pairs."""
     cost = math.log(table.rows) / 2 + math.log(len(table.columns))
     score = Flexible(additive=False).build(table, cost, task.rng, task.run)
 
@@ -225,6 +225,6 @@ def _suggester(table: Table, task: Task) -> Callable[[int, frozenset[int]], list
         if not len(causes) or len(parents) >= MOST_PARENTS:
             return []
         promise = score.promise(node, sorted(parents), causes)
-        return [int(causes[at]) for at in np.argsort(-promise, kind="stable")[:3] if promise[at] > cost]
+        return [int(causes[at]) for at in np.argsort(-promise, kind="stable") if promise[at] > cost]
 
     return suggest

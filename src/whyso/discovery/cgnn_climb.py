@@ -10,6 +10,7 @@ from whyso.graphs.equivalence import Pair
 from whyso.graphs.walks import reach
 from whyso.neural.windows import Duel, Window
 
+MOST_ADDITIONS = 3
 PAIR_WEIGHT = 0.4
 """The standard errors of MMD that one unit of a pair's log odds is worth."""
 KEEPING_COST = 1.0
@@ -100,7 +101,10 @@ class Climb:
         terrain, rules, now = self.terrain, self.terrain.rules, self._window(cause, effect)
         if terrain.hidden and not rules.required[cause, effect] and not self._has_detour(cause, effect):
             yield self._move(now, self._sharing(cause, effect), terrain.penalty * SHARING_COST)
-        if terrain.suggest and not rules.forced[cause, effect]:
+        if terrain.suggest is None or rules.forced[cause, effect]:
+            return
+        # MMD misses weak links that the residuals show plainly, so those are not put at risk.
+        if cause not in terrain.suggest(effect, now.second_parents):
             yield self._move(*self._with_and_without(cause, effect), -terrain.penalty * KEEPING_COST)
 
     def _unsharings(self, low: int, high: int) -> Iterator[Move]:
@@ -114,7 +118,7 @@ class Climb:
             return
         linked = self.arrows | self.confounded
         for effect in range(len(self.terrain.rules.allowed)):
-            for cause in suggest(effect, self._parents(effect)):
+            for cause in suggest(effect, self._parents(effect))[:MOST_ADDITIONS]:
                 if not {(cause, effect), (effect, cause)} & linked and self._may_draw(cause, effect):
                     with_it, without = self._with_and_without(cause, effect)
                     yield self._move(without, with_it, self.terrain.penalty * ADDING_COST)

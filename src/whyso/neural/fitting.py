@@ -38,9 +38,9 @@ WIDTH = 12
 def discrepancy(first: Array, second: Array, rows: Array) -> Array:
     """For each row, the unbiased squared MMD from its two values to those generated from its parents."""
     to_real = kernel((first - rows[:, 0]) ** 2 + (second - rows[:, 1]) ** 2).mean(axis=0)
-    among = kernel((first[:, None] - first) ** 2 + (second[:, None] - second) ** 2)
-    draws, itself = len(first), kernel(jnp.zeros(()))
-    return (among.sum(axis=(0, 1)) - draws * itself) / (draws * (draws - 1)) - 2 * to_real + itself
+    # Each draw meets only its neighbour, so the cost is linear in the draws too.
+    among = kernel((first - jnp.roll(first, 1, 0)) ** 2 + (second - jnp.roll(second, 1, 0)) ** 2)
+    return among.mean(axis=0) - 2 * to_real + kernel(jnp.zeros(()))
 
 
 def _losses(weights: Weights, wiring: Array, rows: Array, noise: Array) -> Array:
@@ -55,12 +55,16 @@ def _losses(weights: Weights, wiring: Array, rows: Array, noise: Array) -> Array
 
 @jax.jit
 def _train(learners: Learner, wirings: Array, batches: Array, noise: Array, rates: Array) -> Learner:
-    def train_one(learner: Learner, wiring: Array, own: Array) -> Learner:
+    def train_one(trial: tuple[Learner, Array, Array]) -> Learner:
+        learner, wiring, own = trial
         return descend(
             lambda weights, batch: _losses(weights, wiring, *batch).mean(), learner, (own, noise), rates
         )
 
-    return jax.vmap(train_one)(learners, wirings, batches)
+    trials = (learners, wirings, batches)
+    # One trial fits in a CPU's cache. A GPU needs hundreds at once to be busy.
+    trained: Learner = jax.lax.map(train_one, trials) if _on_cpu() else jax.vmap(train_one)(trials)
+    return trained
 
 
 _judge = jax.jit(jax.vmap(_losses, in_axes=(0, 0, 0, None)))
@@ -71,7 +75,7 @@ def losses(
 ) -> list[Floats]:
     """Train each trial's networks, and give the loss of each of its rows. Raises `Stopped` out of time."""
     # The size of a batch is fixed, so that threads change nothing.
-    size = 8 if jax.default_backend() == "cpu" else 512
+    size = 8 if _on_cpu() else 512
     chunks: list[list[int]] = []
     widths = [_width(trial) for trial in trials]
     for _, group in groupby(sorted(range(len(trials)), key=widths.__getitem__), widths.__getitem__):
@@ -88,6 +92,10 @@ def losses(
         at: loss for chunk, own in zip(chunks, done, strict=True) for at, loss in zip(chunk, own, strict=True)
     }
     return [found[at] for at in range(len(trials))]
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
 
 
 def _width(trial: Trial) -> int:
@@ -110,6 +118,7 @@ def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -
     wirings = np.stack([trial.window.wiring(width) for trial in trials])[lanes]
     starts = [new_weights(2, width + 3, np.random.default_rng(trial.seed)) for trial in trials]
     learners = new_learner(Weights(*(np.stack(parts)[lanes] for parts in zip(*starts, strict=True))))
+    learners.weights.inputs[..., -2, -1] = 0.5  # two zero slopes on shared noise would be a saddle point
     for segment, rates in enumerate(schedule(steps)):
         run.check()
         batches = cycled(segment * SEGMENT * BATCH, SEGMENT * BATCH).reshape(size, SEGMENT, BATCH, -1)
