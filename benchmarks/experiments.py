@@ -107,7 +107,9 @@ def sachs_conditions(data):
             "Targets inferred": {"experiments": labels},
             "Targets known": {"experiments": labels, "targets": SACHS_TARGETS},
         }.items():
-            score = whyso.compare(whyso.discover(folder / "data.csv", **options), folder / "truth.csv")
+            score = whyso.compare(
+                whyso.discover(folder / "data.csv", resamples=0, **options), folder / "truth.csv"
+            )
             row(name, score.shd, *map(len, (score.missing, score.extra, score.reversed, score.unoriented)))
 
 

@@ -1,15 +1,19 @@
 """Any method, on rows from several conditions."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from whyso.discovery.auto import Auto
 from whyso.discovery.experiments.contexts import Contexts
 from whyso.discovery.experiments.refining import refined
 from whyso.discovery.method import Finding, Method, Plan, Task
 from whyso.runtime.errors import DataError, OptionError
+from whyso.runtime.running import Stopped
 from whyso.tables.outliers import without_outliers
 from whyso.tables.table import Table
 
@@ -49,11 +53,27 @@ class Joint(Method):
         # Values that look stray in the pooled table may be just what a condition set.
         pooled, table = without_outliers(first).notes, _without_strays(table, codes)
         found = replace(found, notes=(*(note for note in found.notes if note not in pooled), *table.notes))
-        return refined(found, replace(task, table=table), codes, self.contexts, self.method.penalty)
+        starts = [found]
+        if len(found.targets) > self.contexts.certain.sum() + len(self.contexts.labels):
+            # Wide shifts can mislead the first search. Ranks within each condition are blind to them.
+            ranked = replace(task, table=_ranked_within(variables, codes), advance=lambda _: None)
+            with suppress(Stopped):
+                starts.append(self.method.search(ranked))
+        return refined(starts, replace(task, table=table), codes, self.contexts, self.method.penalty)
 
 
 def _split(table: Table) -> tuple[Table, NDArray[np.intp]]:
     return replace(table, columns=table.columns[:-1]), table.columns[-1].values.astype(np.intp)
+
+
+def _ranked_within(table: Table, codes: NDArray[np.intp]) -> Table:
+    """Each numeric column as its normal scores within each condition."""
+    values = np.array([column.values for column in table.columns])
+    for condition in np.unique(codes):
+        ranks = rankdata(values[:, codes == condition], axis=1, nan_policy="omit")
+        values[:, codes == condition] = ndtri(ranks / (np.isfinite(ranks).sum(axis=1, keepdims=True) + 1))
+    pairs = zip(table.columns, values, strict=True)
+    return Table(tuple(c.with_values(own) if c.kind == "numeric" else c for c, own in pairs))
 
 
 def _without_strays(table: Table, codes: NDArray[np.intp]) -> Table:

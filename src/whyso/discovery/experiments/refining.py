@@ -24,22 +24,23 @@ LEAST_GAIN = 0.05
 
 
 def refined(
-    start: Finding, task: Task, codes: NDArray[np.intp], contexts: Contexts, penalty: float
+    starts: Sequence[Finding], task: Task, codes: NDArray[np.intp], contexts: Contexts, penalty: float
 ) -> Finding:
-    """`task` has the context columns in its table, but not in its rules. `start` is among the variables."""
+    """`task` has the context columns in its table, but not in its rules. The best of the climbs is kept."""
     rules, size = task.rules, len(task.rules.allowed)
-    graph = PartlyDirected(size, start.arrows, start.links)
-    if (member := graph.extension()) is None:
+    start, graphs = starts[0], [PartlyDirected(size, own.arrows, own.links) for own in starts]
+    if not (members := [member for graph in graphs if (member := graph.extension()) is not None]):
         return start
     # Filled values can feign a link, and the first search has checked its own on observed ones.
-    near = graph.adjacent
+    near = [set[int]().union(*(graph.adjacent[node] for graph in graphs)) for node in range(size)]
     if not task.table.has_gaps:
         near = [own.union(*(near[other] for other in own)) - {node} for node, own in enumerate(near)]
     cost = 0.15 * math.log(task.table.rows) + math.log(size + len(contexts.labels)) + 3.5
     with suppress(Stopped):
         link_cost = penalty * cost * (1 + 2 * task.share) / 3
         families = Families(task, codes, contexts, [frozenset(own) for own in near], link_cost)
-        parents = _Climb(families, rules, near, member).to_the_top()
+        tops = [_Climb(families, rules, near, member).to_the_top() for member in members]
+        parents = max(tops, key=lambda top: sum(families(node, own).score for node, own in enumerate(top)))
         if task.table.rows < FEW_ROWS_EACH * len(contexts.labels):
             # One parent that shares a column's shifts can be cheaper than all of those shifts.
             kept = [
