@@ -135,15 +135,29 @@ def test_knowledge_is_obeyed_even_when_it_is_false():
         assert all(cause in parents[effect] for cause, effect in np.argwhere(rules.required))
 
 
-def test_the_true_skeleton_is_usually_oriented_as_the_truth_is():
-    rng, right = np.random.default_rng(4), 0
+def test_the_true_skeleton_is_oriented_as_the_truth_is():
+    rng = np.random.default_rng(4)
     for _ in range(50):
         dag = random_dag(rng, 8, 0.3)
         parents, rules = searched(population_score(dag, rng), dag.nodes, skeleton=dag)
-        found = Graph(orient(parents, rules).edges(dag.nodes, "cpdag"), nodes=dag.nodes, kind="cpdag")
-        assert {edge.pair for edge in found.edges} == {edge.pair for edge in dag.edges}
-        right += found == dag.cpdag()
-    assert right >= 43  # held to a skeleton, the forward phase has no guarantee
+        assert (
+            Graph(orient(parents, rules).edges(dag.nodes, "cpdag"), nodes=dag.nodes, kind="cpdag")
+            == dag.cpdag()
+        )
+
+
+def test_true_knowledge_never_harms():
+    rng = np.random.default_rng(5)
+    for _ in range(40):
+        dag = random_dag(rng, 8, 0.35)
+        order, arrows = dag.topological_order(), [(edge.source, edge.target) for edge in dag.edges]
+        knowledge = Knowledge(
+            required=[arrow for arrow in arrows if rng.random() < 0.1],
+            forbidden=[pair for pair in permutations(order, 2) if pair not in arrows and rng.random() < 0.15],
+            tiers=[order[:2], order[5:]],
+        )
+        parents, _ = searched(population_score(dag, rng), dag.nodes, knowledge)
+        assert essential_edges(parents) == essential_edges(numbered(dag))
 
 
 def test_the_first_two_phases_match_causal_learn():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 Nodes = frozenset[int]
 NOBODY: Nodes = frozenset()
-MOST_FAMILIES = 512
-"""A node in a large clique of links has exponentially many. The smallest are tried."""
+MOST_FAMILIES = 128
+"""A node in a large clique of links has exponentially many. The smallest are tried, and the member's own."""
 
 
 class Essential(NamedTuple):
@@ -37,6 +37,8 @@ class Essential(NamedTuple):
             for place, added in enumerate(rest if len(cliques) < MOST_FAMILIES else ()):
                 joined = [other for other in rest[place + 1 :] if other in self.links[added]]
                 cliques.append((family | {added}, joined))
+        if len(cliques) >= MOST_FAMILIES:
+            yield self.member[node]
 
     def downstream(self, start: int, avoiding: Nodes) -> dict[int, int]:
         """The ends of the paths that go against no common arrow, each with the node before it."""

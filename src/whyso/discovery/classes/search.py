@@ -14,7 +14,7 @@ import numpy as np
 
 from whyso.discovery.classes.essential import Essential, Nodes
 from whyso.discovery.classes.members import best_member, following, obeying_order
-from whyso.discovery.rules import Rules
+from whyso.discovery.rules import Rules, pairs_in
 from whyso.graphs.walks import reach
 from whyso.regression.vectors import Flags
 from whyso.runtime.running import Run
@@ -60,12 +60,31 @@ class ClassSearch:
     def search(self, *, turning: bool = True) -> list[Nodes]:
         """The parents in a dag of the class that is reached."""
         member = self._climb(turning)
+        # Rules can bar the detours that the forward phase needs, so a search without them has its say.
+        if (self._rules.allowed.sum(axis=0) < len(member) - 1).any():
+            member = self._or_unruled(member, turning)
         # A skeleton's links come in as they earn their place, which orients them well. The rest follow.
         if not np.array_equal(self._kept, self._rules.forced):
             self._kept = self._rules.forced
-            order = self._order()
-            self._class = Essential.of(following(order, _by_effect(self._kept)))
+            self._class = Essential.of(following(self._order(), _by_effect(self._kept)))
             member = self._climb(turning)
+        return member
+
+    def _or_unruled(self, member: list[Nodes], turning: bool) -> list[Nodes]:
+        """What a search without rules finds, if that obeys them and beats `member`."""
+        itself, none = np.eye(len(member), dtype=bool), np.zeros_like(self._kept)
+        rules = Rules(allowed=~itself, forced=none, precedes=none, required=none, linkable=~itself)
+        search = ClassSearch(
+            self._score, rules, self._run, most_parents=self._most_parents, ranked=self._ranked
+        )
+        found = Essential.of(search.search(turning=turning))
+        has_required = all(found.adjacent(*arrow) for arrow in pairs_in(self._rules.required))
+        if has_required and obeying_order(found.parents, found.links, self._rules) is not None:
+            own, self._class = self._class, found
+            rival, total = self._member()
+            if total > self._total(member) + self._score.tolerance:
+                return rival
+            self._class = own
         return member
 
     def _climb(self, turning: bool) -> list[Nodes]:
@@ -94,7 +113,10 @@ class ClassSearch:
         if self._is_restricted:
             member = following(self._order(), list(map(frozenset.union, member, self._class.children)))
         member = best_member(member, self._local, self._rules, self._score.tolerance)
-        return member, sum(map(self._local, range(len(member)), member))
+        return member, self._total(member)
+
+    def _total(self, member: list[Nodes]) -> float:
+        return sum(map(self._local, range(len(member)), member))
 
     def _phase(self, offer: Offer) -> None:
         """Make the best valid move until none gains."""
