@@ -40,7 +40,7 @@ WORLDS = {
 }
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=[*METHODS, pytest.param(whyso.methods.Auto(hidden=True), id="hidden")])
 def discover(request):
     def run(data, **options):
         return whyso.discover(data, method=request.param, **{"resamples": 4, **options})

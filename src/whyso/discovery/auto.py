@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whyso.discovery.gaps import confirmed, filled, observed_judge, with_observed_shapes
+from whyso.discovery.hidden.accounts import Weigher
+from whyso.discovery.hidden.marking import compile_marking, mark_hidden, with_hidden_links
+from whyso.discovery.hidden.suspects import note_suspects
 from whyso.discovery.method import Finding, Method, Plan, Task
 from whyso.discovery.orders.climbing import compiled_climb
 from whyso.discovery.orders.search import OrderSearch, Solution, spanning_order
@@ -13,7 +16,7 @@ from whyso.discovery.orienting import orient
 from whyso.discovery.readings import Readings, find_readings, pooled
 from whyso.discovery.rules import Rules
 from whyso.regression.vectors import Flags
-from whyso.runtime.errors import positive_number, whole_number
+from whyso.runtime.errors import OptionError, positive_number, whole_number
 from whyso.scores.evidence import Score, compile_score
 from whyso.scores.linear import linear_gain, linear_score
 from whyso.scores.named import Flexible
@@ -39,20 +42,30 @@ class Auto(Method):
     Args:
         penalty: Scales the evidence that a link needs. Higher values give sparser graphs.
         rows: The most rows that one search reads. By default 20,000, or fewer for very wide tables.
+        hidden: Whether to allow for common causes that were not measured. It then finds a pag.
     """
 
     penalty: float = 1.0
     rows: int | None = None
+    hidden: bool = False
 
     def __post_init__(self) -> None:
         positive_number("penalty", self.penalty)
         if self.rows is not None:
             whole_number("rows", self.rows, 20)
+        if not isinstance(self.hidden, bool):
+            raise OptionError(f"hidden is True or False; got {self.hidden!r:.80}.")
+        object.__setattr__(self, "kind", "pag" if self.hidden else "cpdag")
+
+    def allowing_hidden(self) -> "Auto":
+        return replace(self, hidden=True)
 
     def prepare(self, table: Table) -> Plan:
         _SCORE.prepare(table)
         compile_score(linear_gain)
         compiled_climb()
+        if self.hidden:
+            compile_marking()
         rows = _SCORE.rows(table) if self.rows is None else min(self.rows, table.rows)
         return Plan(rows, _SCORE.memory(table, rows), _SCORE.notes(table))
 
@@ -73,7 +86,7 @@ class Auto(Method):
             table = pooled(table, correlation, groups)
             score = score_of(table)
         score = with_observed_shapes(score, task.table, task.rng)
-        rules = _through_stand_ins(task.rules, groups)
+        rules = _through_stand_ins(with_hidden_links(task.rules) if self.hidden else task.rules, groups)
         task.advance(0.2)
 
         # Most of an order shows in a few thousand rows. All of them are needed only to finish it.
@@ -86,8 +99,14 @@ class Auto(Method):
         task.advance(0.15)
 
         parents = confirmed(best.parents, task, score_of)
-        finding = orient(parents, rules, None if task.run.stopped else observed_judge(score, task, score_of))
-        return _with_readings(finding, groups, task)
+        judge = None if task.run.stopped else observed_judge(score, task, score_of)
+        weigh = Weigher(score, task.table, score_of, task.run)
+        if self.hidden:
+            finding = mark_hidden(parents, groups, weigh, judge, task)
+            return replace(finding, notes=(*_notes_on_readings(groups, task), *finding.notes))
+        finding = _with_readings(orient(parents, rules, judge), groups, task)
+        suspicions = note_suspects(parents, score, weigh, task) if task.share == 1 else ()
+        return replace(finding, notes=(*_notes_on_readings(groups, task), *suspicions))
 
 
 def _best_order(score: Score, rules: Rules, task: Task) -> tuple[Score, Solution, Flags]:
@@ -172,18 +191,23 @@ def _through_stand_ins(rules: Rules, groups: list[Readings]) -> Rules:
 
 
 def _with_readings(finding: Finding, groups: list[Readings], task: Task) -> Finding:
-    arrows, links, notes = set(finding.arrows), set(finding.links), list(task.table.notes)
-    settled = task.rules.settled
+    arrows, links, settled = set(finding.arrows), set(finding.links), task.rules.settled
     for group in groups:
         first, *others = group.members
-        names = [task.table.names[member] for member in group.members]
-        notes.append(
-            f"{listing(sorted(names), 8)} behave as noisy readings of one quantity, so links among them "
-            f"cannot be told apart. {names[0]!r} stands for that quantity."
-        )
         for other in others if group.role != "cause" else ():
             if (first, other) in arrows and (group.role == "any" or not settled[first, other]):
                 arrows.remove((first, other))
                 if group.role == "centre":
                     links.add((min(first, other), max(first, other)))
-    return Finding(arrows, links, tuple(notes))
+    return Finding(arrows, links)
+
+
+def _notes_on_readings(groups: list[Readings], task: Task) -> tuple[str, ...]:
+    notes = list(task.table.notes)
+    for group in groups:
+        names = [task.table.names[member] for member in group.members]
+        notes.append(
+            f"{listing(sorted(names), 8)} behave as noisy readings of one quantity, so links among them "
+            f"cannot be told apart. {names[0]!r} stands for that quantity."
+        )
+    return tuple(notes)

@@ -9,6 +9,7 @@ from whyso.discovery.constraints.asking import Asker
 from whyso.discovery.constraints.cpdag import orient_cpdag
 from whyso.discovery.constraints.method import ConstraintMethod
 from whyso.discovery.constraints.skeleton import Skeleton
+from whyso.discovery.fci import FCI
 from whyso.discovery.method import Finding, Task
 from whyso.discovery.rules import Rules
 from whyso.runtime.running import Run, Stopped
@@ -24,6 +25,9 @@ class PC(ConstraintMethod):
         alpha: A p-value above this removes a link. Lower values give sparser graphs.
         depth: The most columns to condition on. No limit by default.
     """
+
+    def allowing_hidden(self) -> FCI:
+        return FCI(self.test, self.alpha, self.depth)
 
     def search_with(self, tester: Tester, task: Task) -> Finding:
         return pc_search(tester, task.rules, self.alpha, self.depth, task.run, task.advance, task.table.names)
