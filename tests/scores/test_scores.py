@@ -111,3 +111,14 @@ def test_categorical_target_reaches_the_likelihood_of_logistic_regression():
     fitted = LogisticRegression(C=1e6).fit(x, y).predict_log_proba(x)[np.arange(ROWS), y]
     alone = np.log(np.bincount(y) / ROWS)[y]
     assert information([y, *x.T]) == pytest.approx((fitted - alone).mean(), abs=0.003)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_evenly_split_parent_gains_no_more_than_it_explains(seed):
+    rng = np.random.default_rng(seed)
+    arm = np.arange(600) % 2
+    outcome = 0.45 * arm + rng.normal(size=600)
+    with Run(1) as run:
+        score = flexible_score(as_table({"outcome": outcome, "arm": arm}), 0.0, rng, run)
+    explained = -300 * log(1 - np.corrcoef(arm, outcome)[0, 1] ** 2)
+    assert score(0, {1}) - score(0, set()) < explained + 6

@@ -37,6 +37,8 @@ def discover(
     test: Annotated[str | None, _OfMethod] = None,
     alpha: Annotated[float | None, _OfMethod] = None,
     depth: Annotated[int | None, _OfMethod] = None,
+    algorithm: Annotated[str | None, _OfMethod] = None,
+    neighbours: Annotated[int | None, _OfMethod] = None,
     refine: Annotated[bool | None, _OfMethod] = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
@@ -62,6 +64,8 @@ def discover(
         test: For pc and fci: kernel, gauss, rank, chi2, g, mi, hsic or kci.
         alpha: For pc and fci: a p-value above this removes a link.
         depth: For pc and fci: the most columns to condition on.
+        algorithm: For lingam: direct or ica.
+        neighbours: For cam: the candidate causes that screening keeps for each column.
         refine: For cgnn: also add and remove edges of the skeleton.
     """
     from whyso.discovery.catalogue import named_method
@@ -79,6 +83,8 @@ def discover(
         test=test,
         alpha=alpha,
         depth=depth,
+        algorithm=algorithm,
+        neighbours=neighbours,
         refine=refine,
     )
     table = reading.read(file)

@@ -88,5 +88,9 @@ def add_products(design: Design, size: int, residual: Singles, variance: float, 
 
 @subroutine
 def _describe(design: Design, term: int, cost: float) -> None:
-    standardise(design.terms[term])
+    values = design.terms[term]
+    # An evenly split column squares to a constant plus rounding error, and that error knows the target.
+    if standardise(values) < 1e-3:
+        for i in range(len(values)):
+            values[i] = 0
     design.costs[term], design.active[term], design.owner[term], design.degree[term] = cost, False, -1, 0

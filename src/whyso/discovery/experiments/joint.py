@@ -43,15 +43,12 @@ class Joint(Method):
     def search(self, task: Task) -> Finding:
         variables, codes = _split(task.table)
         table = self.contexts.joined(variables, codes)
-        # The default score overrates a parent that splits the rows exactly in two.
-        is_even = isinstance(self.method, Auto) and 2 * np.bincount(codes).max() == table.rows
-        first = table.take(np.arange(table.rows - is_even))
-        found = self.method.search(replace(task, table=first, rules=self.contexts.widened(task.rules)))
+        found = self.method.search(replace(task, table=table, rules=self.contexts.widened(task.rules)))
         found = self.contexts.narrowed(found)
         if not isinstance(self.method, Auto) or self.method.kind == "pag":
             return found
         # Values that look stray in the pooled table may be just what a condition set.
-        pooled, table = without_outliers(first).notes, _without_strays(table, codes)
+        pooled, table = without_outliers(table).notes, _without_strays(table, codes)
         found = replace(found, notes=(*(note for note in found.notes if note not in pooled), *table.notes))
         starts = [found]
         if len(found.targets) > self.contexts.certain.sum() + len(self.contexts.labels):

@@ -32,9 +32,6 @@ class Piece:
     def of(cls, table: Table, observed: Table, columns: Sequence[int], run: Run) -> "Piece":
         rng = np.random.default_rng(0)  # so that a piece is the same whenever it is built
         score = with_observed_shapes(flexible_score(table, 0.0, rng, run), observed, rng)
-        # An evenly split column squares to rounding error, which would leak the effect into its fit.
-        evidence = score.evidence
-        evidence.terms[evidence.first_term[:-1][evidence.levels == 2]] += 1e-3 * rng.normal(size=table.rows)
         score = score.with_settings(
             departure_cost=DEPARTURE_COST if table.rows >= FEWEST_CURVED else math.inf
         )
