@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from whyso.discovery.rules import Rules
 from whyso.discovery.separations import Separations
+from whyso.discovery.series.lagging import Lagging
 from whyso.graphs.edges import Edge
 from whyso.graphs.equivalence import Pair
 from whyso.runtime.errors import OptionError
@@ -30,6 +31,13 @@ class Task:
     """These rows as a share of those that the main search sees."""
     restarts: int = 0
     """The further runs asked of a method that votes by restarts."""
+    lagging: Lagging | None = None
+    """On a series, which column of the table is which variable at which lag.
+
+    A row is then one step with its whole past, and rows come in no order. The rules allow arrows only into
+    the columns at lag 0, and none from beyond `lagging.lags`. A finding uses the same column numbers: the
+    arrow `(lagging.column(a, 2), b)` is a[t-2] -> b, and links join only columns at lag 0.
+    """
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,14 @@ class Method(ABC):
     """The kind of graph that it finds: "pag" if it allows hidden causes."""
     votes_by_restarts = False
     """Whether one search brings its own repeats, in place of subsamples."""
+    needs_lags = False
+    """Whether it works only on a series, so that `task.lagging` is always set."""
+    steadied = True
+    """Whether a series is first freed of trends, seasons and level shifts. If not, it is seen untouched."""
+
+    def depth(self, lags: int) -> int:
+        """The longest lag that its table must hold, to find arrows of up to `lags` steps."""
+        return lags
 
     def allowing_hidden(self) -> "Method":
         """Its counterpart that allows hidden common causes."""

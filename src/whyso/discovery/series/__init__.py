@@ -1,0 +1,1 @@
+"""Discovery on rows that follow each other in time."""

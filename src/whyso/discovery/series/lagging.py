@@ -1,0 +1,46 @@
+"""A series as a table that holds each variable at every lag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whyso.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Lagging:
+    """The layout of a lagged table: the variables at lag 0, then the same ones at lag 1, and so on."""
+
+    variables: int
+    lags: int
+    """The longest lag that an arrow may have."""
+    depth: int
+    """The longest lag that the table holds. Columns beyond `lags` are only there to be held fixed."""
+
+    @property
+    def columns(self) -> int:
+        return self.variables * (self.depth + 1)
+
+    def column(self, variable: int, lag: int) -> int:
+        return lag * self.variables + variable
+
+    def origin(self, column: int) -> tuple[int, int]:
+        """The column's variable and lag."""
+        lag, variable = divmod(column, self.variables)
+        return variable, lag
+
+
+def lagged_name(name: str, lag: int) -> str:
+    return f"{name}[t-{lag}]" if lag else name
+
+
+def lagged_table(table: Table, history: Sequence[NDArray[np.intp]]) -> Table:
+    """`history[lag]` holds, for each row of the result, the row of `table` that many steps before."""
+    columns = tuple(
+        replace(column, name=lagged_name(column.name, lag), values=column.values[rows])
+        for lag, rows in enumerate(history)
+        for column in table.columns
+    )
+    return Table(columns, table.notes)
