@@ -21,6 +21,13 @@ def as_table(data: Any, *, types: Mapping[str, str] | None = None) -> Table:
     """
     if isinstance(data, Table):
         return data if types is None else _retyped(data, checked_types(types, data.names))
+    return typed_table(*named_cells(data, types))
+
+
+def named_cells(
+    data: Any, types: Mapping[str, str] | None
+) -> tuple[dict[str, Cells], dict[str, str], list[str]]:
+    """The columns under names that differ, the types asked for them, and notes."""
     if isinstance(data, str | os.PathLike):
         from whyso.tables.reading import read
 
@@ -33,7 +40,7 @@ def as_table(data: Any, *, types: Mapping[str, str] | None = None) -> Table:
     wanted = checked_types({name: remembered[name] for name in names if name in remembered}, names)
     wanted |= checked_types(types, names)
     columns = {name: cells for name, (_, cells) in zip(names, labelled, strict=True)}
-    return _typed(columns, wanted, notes + renamings)
+    return columns, wanted, notes + renamings
 
 
 def _remembered(frame: Any) -> tuple[list[str], Mapping[str, str]]:
@@ -45,7 +52,7 @@ def _remembered(frame: Any) -> tuple[list[str], Mapping[str, str]]:
     return notes, types if isinstance(types, Mapping) else {}
 
 
-def _typed(columns: Mapping[str, Cells], types: Mapping[str, str], notes: list[str]) -> Table:
+def typed_table(columns: Mapping[str, Cells], types: Mapping[str, str], notes: list[str]) -> Table:
     if not all(isinstance(cells, np.ndarray) for cells in columns.values()):
         from whyso.tables.parsing import parse_columns
 
@@ -83,15 +90,17 @@ def _retyped(table: Table, types: Mapping[str, str]) -> Table:
 def _as_kind(column: Column, kind: str) -> Column | Aside:
     if kind == column.kind:
         return column
-    cells = column.values
-    if column.kind != "numeric":
-        labels = [None if code != code else column.categories[int(code)] for code in cells.tolist()]
-        cells = as_cells(column.name, labels)
-    return (
-        Aside.IGNORED
-        if kind == "ignore"
-        else _typed({column.name: cells}, {column.name: kind}, []).columns[0]
-    )
+    if kind == "ignore":
+        return Aside.IGNORED
+    return typed_table({column.name: cells_of(column)}, {column.name: kind}, []).columns[0]
+
+
+def cells_of(column: Column) -> Cells:
+    """The numbers or labels that a column was made from."""
+    if column.kind == "numeric":
+        return column.values
+    labels = [None if code != code else column.categories[int(code)] for code in column.values.tolist()]
+    return as_cells(column.name, labels)
 
 
 def _read_only(column: Column) -> Column:
