@@ -39,11 +39,15 @@ WORLDS = {
     ),
 }
 
+SMALL = {"cgnn": whyso.methods.CGNN(refine=False, steps=25, rows=256, trainings=1)}
+
 
 @pytest.fixture(params=[*METHODS, pytest.param(whyso.methods.Auto(hidden=True), id="hidden")])
 def discover(request):
     def run(data, **options):
-        return whyso.discover(data, method=request.param, **{"resamples": 4, **options})
+        return whyso.discover(
+            data, method=SMALL.get(request.param, request.param), **{"resamples": 4, **options}
+        )
 
     return run
 
@@ -73,6 +77,9 @@ def test_finds_the_links_and_what_colliders_imply(discover, table):
     if isinstance(found.method, whyso.methods.Pairwise):
         # It sees no colliders, and two linear Gaussian columns alone show no direction.
         assert max(found.confidences.values()) < 0.8
+    elif isinstance(found.method, whyso.methods.CGNN):
+        # Training this brief shows no direction; test_cgnn.py has the colliders.
+        assert max(found.confidence("f", "g"), found.confidence("g", "f")) < 0.8
     elif isinstance(found.method, whyso.methods.LiNGAM | whyso.methods.CAM):
         assert edge_texts(found) == edge_texts(TRUTH)
     else:
@@ -111,7 +118,9 @@ def test_hash_seed_makes_no_difference():
     program = (
         "import whyso; from whyso.discovery.catalogue import METHODS\n"
         "table = whyso.simulate(8, 300, 'linear', seed=2)[0]\n"
-        "for name in METHODS: print(whyso.discover(table, method=name, resamples=2).to_json())"
+        f"from whyso.methods import CGNN; small = {SMALL!r}\n"
+        "for name in METHODS:\n"
+        "    print(whyso.discover(table, method=small.get(name, name), resamples=2).to_json())"
     )
     outputs = {
         subprocess.check_output([sys.executable, "-c", program], env={**os.environ, "PYTHONHASHSEED": seed})

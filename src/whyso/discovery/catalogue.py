@@ -5,6 +5,7 @@ from inspect import signature
 from whyso.discovery.auto import Auto
 from whyso.discovery.boss import BOSS
 from whyso.discovery.cam import CAM
+from whyso.discovery.cgnn import CGNN
 from whyso.discovery.fci import FCI
 from whyso.discovery.ges import GES
 from whyso.discovery.lingam import LiNGAM
@@ -21,6 +22,7 @@ METHODS: dict[str, type[Method]] = {
     "ges": GES,
     "lingam": LiNGAM,
     "cam": CAM,
+    "cgnn": CGNN,
     "pairwise": Pairwise,
 }
 

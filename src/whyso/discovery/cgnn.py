@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whyso.discovery.auto import MOST_PARENTS, Auto
-from whyso.discovery.cgnn_climb import Climb, Terrain
+from whyso.discovery.cgnn_climb import DECISIVE, Climb, Terrain
 from whyso.discovery.gaps import filled
 from whyso.discovery.method import Finding, Method, Plan, Task
 from whyso.discovery.pairwise import Pairwise, orient_surest_first
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
 TOGETHER = 16
 """Restarts that share their batches."""
 MOST_ROUNDS = 20
-DECISIVE = 2.0
-"""The standard errors by which an arrow must beat its reverse for a restart to vote for it."""
 _FIXED = (
     "skeleton= fixes the links, so they were only oriented. To refine links, give them as CGNN(start=...)."
 )
@@ -215,7 +213,7 @@ def _ballot(restart: Climb, rules: Rules) -> Finding:
 
 
 def _suggester(table: Table, task: Task) -> Callable[[int, frozenset[int]], list[int]]:
-    """Only the causes that match a node's residuals are tried, best first, so the work does not grow with all pairs."""
+    """The causes that match a node's residuals, best first. They spare a training for every pair."""
     cost = math.log(table.rows) / 2 + math.log(len(table.columns))
     score = Flexible(additive=False).build(table, cost, task.rng, task.run)
 

@@ -13,6 +13,8 @@ from whyso.neural.windows import Duel, Window
 MOST_ADDITIONS = 3
 PAIR_WEIGHT = 0.4
 """The standard errors of MMD that one unit of a pair's log odds is worth."""
+DECISIVE = 2.0
+"""The standard errors by which an arrow must beat its reverse for its direction to count as shown."""
 KEEPING_COST = 1.0
 ADDING_COST = 3.0
 SHARING_COST = 2.0
@@ -90,17 +92,32 @@ class Climb:
         link = (min(arrow), max(arrow))
         self.arrows = self.arrows - {arrow, arrow[::-1]} | ({arrow} if window.linked else set())
         self.confounded = self.confounded - {link} | ({link} if window.shared else set())
+        ends = ((window.first, window.first_parents), (window.second, window.second_parents))
+        turned = all(self._turn(parent, node) for node, parents in ends for parent in sorted(parents))
         # Each duel sees its own window, so a round of wins could lead back to where it began.
-        if self._state() in self._visited:
+        if not turned or self._state() in self._visited:
             self.arrows, self.confounded = before
             return False
         self._visited.add(self._state())
         return True
 
+    def _turn(self, cause: int, effect: int) -> bool:
+        """Make sure of an arrow on a present link, if that is possible."""
+        if (cause, effect) not in self.arrows:
+            if (effect, cause) not in self.arrows or not self._may_draw(cause, effect):
+                return False
+            self.arrows = self.arrows - {(effect, cause)} | {(cause, effect)}
+        return True
+
     def _changes(self, cause: int, effect: int) -> Iterator[Move]:
         terrain, rules, now = self.terrain, self.terrain.rules, self._window(cause, effect)
         if terrain.hidden and not rules.required[cause, effect] and not self._has_detour(cause, effect):
-            yield self._move(now, self._sharing(cause, effect), terrain.penalty * SHARING_COST)
+            # Shared noise shows only through the arrows into its ends, so undecided ones turn inwards.
+            inward = Window(
+                cause, effect, self._possible_parents(cause, effect), self._possible_parents(effect, cause)
+            )
+            for holder in dict.fromkeys((now, inward)):
+                yield self._move(holder, _shared(holder), terrain.penalty * SHARING_COST)
         if terrain.suggest is None or rules.forced[cause, effect]:
             return
         # MMD misses weak links that the residuals show plainly, so those are not put at risk.
@@ -111,7 +128,7 @@ class Climb:
         for arrow in ((low, high), (high, low)):
             if self._may_draw(*arrow) and not self._has_detour(*arrow):
                 cost = -self.terrain.penalty * SHARING_COST
-                yield self._move(self._sharing(low, high), self._window(*arrow), cost)
+                yield self._move(_shared(self._window(low, high)), self._window(*arrow), cost)
 
     def _additions(self) -> Iterator[Move]:
         if (suggest := self.terrain.suggest) is None:
@@ -129,8 +146,11 @@ class Climb:
     def _window(self, first: int, second: int) -> Window:
         return Window(first, second, self._parents(first) - {second}, self._parents(second) - {first})
 
-    def _sharing(self, one: int, other: int) -> Window:
-        return self._window(min(one, other), max(one, other))._replace(linked=False, shared=True)
+    def _possible_parents(self, node: int, partner: int) -> frozenset[int]:
+        undecided = {
+            child for (cause, child), lead in self.support.items() if cause == node and lead < DECISIVE
+        }
+        return (self._parents(node) | undecided) - {partner}
 
     def _with_and_without(self, cause: int, effect: int) -> tuple[Window, Window]:
         with_it = Window(cause, effect, second_parents=self._parents(effect) - {cause}, held=True)
@@ -160,3 +180,9 @@ class Climb:
 
     def _state(self) -> tuple[frozenset[Pair], frozenset[Pair]]:
         return frozenset(self.arrows), frozenset(self.confounded)
+
+
+def _shared(window: Window) -> Window:
+    """The same in either direction, so that it is trained once."""
+    ordered = window if window.first < window.second else window.reversed()
+    return ordered._replace(linked=False, shared=True)
