@@ -8,6 +8,9 @@ import whyso
 from benchmarks.hidden import f1, tally
 from tests.worlds import edge_texts, gaussian_table
 from whyso import Knowledge, methods
+from whyso.discovery.method import Finding
+from whyso.discovery.rules import Rules
+from whyso.discovery.voting import vote
 
 ROWS = 1500
 
@@ -148,3 +151,9 @@ def test_counterparts_keep_their_settings():
     assert methods.Auto(2, 500).allowing_hidden() == methods.Auto(2, 500, hidden=True)
     with pytest.raises(whyso.OptionError, match="hidden is True or False"):
         methods.Auto(hidden="yes")
+
+
+def test_searches_that_disagree_on_a_direction_do_not_add_up_to_a_hidden_cause():
+    rules = Rules.among("ab", Knowledge(), None)
+    main, other = Finding(half_arrows={(0, 1)}), Finding(half_arrows={(1, 0)})
+    assert vote(main, [other] * 8, rules, "ab", "pag").agreed == other

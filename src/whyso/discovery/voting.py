@@ -19,6 +19,8 @@ MAIN_WEIGHT = 0.2
 LINK_VOTES = 0.5
 DIRECTION_VOTES = 2 / 3
 """The share of a link's votes that one direction needs."""
+HIDDEN_VOTES = 0.4
+"""The share of a link's votes that must put both arrowheads on it at once."""
 
 
 class Verdict(NamedTuple):
@@ -96,11 +98,16 @@ def vote(
 
 def _vote_on_ends(main: Finding, resampled: Sequence[Finding], rules: Rules, names: Sequence[str]) -> Verdict:
     """Each end of a link is voted on by itself. A head (a, b) is at b; an arrow (a, b) has a tail at a."""
-    links, heads, arrows = (defaultdict[Pair, float](float) for _ in range(3))
+    links, heads, arrows, both = (defaultdict[Pair, float](float) for _ in range(4))
     for finding, weight in _weighted(main, resampled):
         own_heads = _heads(finding)
         own_links = finding.links | {(min(head), max(head)) for head in own_heads}
-        for shares, pairs in ((links, own_links), (heads, own_heads), (arrows, finding.arrows)):
+        for shares, pairs in (
+            (links, own_links),
+            (heads, own_heads),
+            (arrows, finding.arrows),
+            (both, finding.confounded),
+        ):
             for pair in pairs:
                 shares[pair] += weight
     # Links that the user fixed are certain, even on a column that no search saw.
@@ -121,9 +128,15 @@ def _vote_on_ends(main: Finding, resampled: Sequence[Finding], rules: Rules, nam
             and _leads(shares[pair], against.get(pair[::-1], 0.0), links[link], pair in by_main)
         ]
 
-    agreed, refused = ancestral_pag(
-        kept, winners(heads, arrows, _heads(main)), winners(arrows, heads, main.arrows), rules
-    )
+    # Searches that disagree on a direction have not found a hidden cause, so only the surer head stands.
+    pointed: set[Pair] = set()
+    for a, b in winners(heads, arrows, _heads(main)):
+        link = (min(a, b), max(a, b))
+        if (b, a) not in pointed or both[link] >= HIDDEN_VOTES * links[link] - 1e-6:
+            pointed.add((a, b))
+        elif abs(heads[a, b] - heads[b, a]) < 1e-6:
+            pointed.remove((b, a))
+    agreed, refused = ancestral_pag(kept, pointed, winners(arrows, heads, main.arrows), rules)
     notes = tuple(
         f"{spell(names[cause])} -> {spell(names[effect])} would close a cycle with surer marks, "
         "so its tail stays a circle."

@@ -7,7 +7,6 @@ compare directly, and what the models misfit in all of them cancels.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from numpy.random import default_rng
 from whyso.discovery.hidden.noise import noise_of, powers
 from whyso.regression.vectors import Singles
 from whyso.runtime.running import Run
-from whyso.scores.evidence import Evidence, Score
+from whyso.scores.evidence import Score
 from whyso.scores.preparing import flexible_score
 from whyso.tables.table import Column, Table
 
@@ -162,7 +161,7 @@ def _with_noises(score: Score, members: list[int], noises: tuple[Singles, Single
         field: np.concatenate([getattr(own, field)[members], getattr(added, field)])
         for field in ("levels", "codes", "jitter", "marginal_shape", "limits")
     }
-    evidence: Evidence = own._replace(
+    return score.with_settings(
         terms=terms,
         gram=terms @ terms.T / np.float32(own.rows),
         term_costs=np.concatenate([own.term_costs[chosen], added.term_costs]),
@@ -170,4 +169,3 @@ def _with_noises(score: Score, members: list[int], noises: tuple[Singles, Single
         link_costs=np.full((size, size), own.link_cost, dtype=np.float32),
         **by_column,
     )
-    return replace(score, evidence=evidence)

@@ -127,9 +127,9 @@ class _Mixed:
 
     def weigh_tails(self, heads: set[Pair], tails: list[Pair], suspects: list[Pair]) -> None:
         """Add the arrows that rule out a hidden cause to `tails`, those that suggest one to `suspects`."""
-        undecided = []
+        undecided: list[Pair] = []
         for whole in self._links():
-            cause, _ = arrow = whole.cause, whole.effect
+            cause, arrow = whole.cause, (whole.cause, whole.effect)
             if arrow not in heads:
                 continue
             accounts = self._weigh(whole)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from whyso.discovery.hidden.accounts import Accounts
-from whyso.regression.basis import cached_quantiles
+from whyso.regression.basis import cached_quantiles, standardised
 from whyso.regression.vectors import Singles
 from whyso.tables.table import Column
 
@@ -39,9 +39,9 @@ def hidden_odds(accounts: Accounts) -> float | None:
 
 def _gaussian_information(one: Singles, other: Singles) -> float:
     """The nats a row that a straight line gains, on the values or on their normal scores."""
-    values = np.array([one, other])
+    values = np.array([one, other], dtype=float)
     scores = cached_quantiles(len(one))[values.argsort(axis=1, kind="stable").argsort(axis=1)]
-    shared = max(np.corrcoef(values)[0, 1] ** 2, np.corrcoef(scores)[0, 1] ** 2)
+    shared = max(float(np.mean(np.prod(standardised(pair), axis=0))) ** 2 for pair in (values, scores))
     return -0.5 * math.log(max(1 - shared, 1e-12))
 
 
