@@ -10,7 +10,7 @@ import numpy as np
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
 from whyso.inference.interventions import changes, decoded
-from whyso.neural.scales import Scale, scored
+from whyso.neural.scales import Scale
 from whyso.runtime.errors import LimitError, OptionError, whole_number
 from whyso.tables.table import Table
 
@@ -81,5 +81,4 @@ class Generator:
             + [len(names) + at for at, pair in enumerate(self._confounded) if name in pair]
             for name in names
         ]
-        values = scored(self._ordered, np.random.default_rng(self._seed))
-        return Networks(values, feeds, len(self._confounded), self._seed)
+        return Networks(self._ordered, feeds, len(self._confounded), self._seed)

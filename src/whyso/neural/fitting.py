@@ -30,7 +30,7 @@ BATCH = 32
 DRAWS = 8
 """Generated rows for each real one, in training."""
 JUDGED_ROWS = 256
-JUDGED_DRAWS = 16
+JUDGED_DRAWS = 32
 WIDTH = 12
 """Parents are padded to a multiple of this, and masked, so that graphs share one compilation."""
 
@@ -67,7 +67,7 @@ def _train(learners: Learner, wirings: Array, batches: Array, noise: Array, rate
     return trained
 
 
-_judge = jax.jit(jax.vmap(_losses, in_axes=(0, 0, 0, None)))
+_judge = jax.jit(jax.vmap(_losses))
 
 
 def losses(
@@ -127,9 +127,8 @@ def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -
     blocks = []
     for start in range(0, counts.max(), JUDGED_ROWS):
         run.check()
-        blocks.append(
-            np.asarray(_judge(learners.weights, wirings, cycled(start, JUDGED_ROWS), _even_noise()))
-        )
+        noise = np.stack([_judging_noise(trial, start // JUDGED_ROWS) for trial in trials])[lanes]
+        blocks.append(np.asarray(_judge(learners.weights, wirings, cycled(start, JUDGED_ROWS), noise)))
     return [own[:count] for own, count in zip(np.hstack(blocks), counts, strict=False)]
 
 
@@ -138,8 +137,17 @@ def _training_noise(segment: int) -> Floats:
     return np.random.default_rng(segment).standard_normal((SEGMENT, 3, DRAWS, BATCH), dtype=np.float32)
 
 
+def _judging_noise(trial: Trial, block: int) -> Floats:
+    """Noise belongs to the variable and not to its place, so that most of it cancels between rivals.
+
+    It differs between blocks and seeds: an error that every block repeated would pass for evidence.
+    """
+    noise = _even_noise((8 * trial.seed + block) % 61)
+    return noise if trial.window.first < trial.window.second else noise[[1, 0, 2]]
+
+
 @cache
-def _even_noise() -> Floats:
+def _even_noise(number: int) -> Floats:
     """[source, draw, row]. Each draw covers the Gaussian evenly over the rows, apart from the other draws."""
-    points = qmc.Sobol(3 * JUDGED_DRAWS, seed=0).random(JUDGED_ROWS)
+    points = qmc.Sobol(3 * JUDGED_DRAWS, seed=number).random(JUDGED_ROWS)
     return np.asarray(ndtri(points.T).reshape(3, JUDGED_DRAWS, JUDGED_ROWS), dtype=np.float32)

@@ -19,6 +19,8 @@ from whyso.neural.networks import (
     new_weights,
     schedule,
 )
+from whyso.neural.scales import Scale, scored
+from whyso.tables.table import Table
 
 BATCH = 128
 STEPS = 600
@@ -27,9 +29,13 @@ STEPS = 600
 class Networks:
     """Variables are numbered in causal order. The numbers after them are sources of shared noise."""
 
-    def __init__(self, values: Floats, feeds: Sequence[Sequence[int]], sources: int, seed: int) -> None:
-        """Train on values [row, variable], which have no gaps. `feeds` lists what enters each network."""
-        rng, (rows, count) = np.random.default_rng(seed), values.shape
+    def __init__(self, table: Table, feeds: Sequence[Sequence[int]], sources: int, seed: int) -> None:
+        """Train on a table without gaps. `feeds` lists what enters each column's network."""
+        rng, rows, count = np.random.default_rng(seed), table.rows, len(table.columns)
+        values, cuts = scored(table, rng), [Scale(column).cuts for column in table.columns]
+        self._cuts = np.full((count + sources + 1, max(1, *map(len, cuts))), np.inf, dtype=np.float32)
+        for padded, own in zip(self._cuts, cuts, strict=False):
+            padded[: len(own)] = own
         self._feeds = feeds
         blank = count + sources  # a row of zeros, which masks the inputs that a network lacks
         inputs = _padded(feeds, blank)
@@ -51,18 +57,24 @@ class Networks:
             real[:, :count] = values[rng.integers(rows, size=(SEGMENT, BATCH))].swapaxes(1, 2)
             noise = rng.standard_normal(real.shape, dtype=np.float32)
             noise[:, blank] = 0
-            learner = jax.block_until_ready(_train(learner, inputs, windows, real, noise, rates))
+            learner = jax.block_until_ready(_train(learner, inputs, windows, self._cuts, real, noise, rates))
         self._weights = Weights(*map(np.asarray, learner.weights))
 
     def draw(self, node: int, values: Floats) -> Floats:
         """A variable's scores, from values [variable or source, row] in which its own row holds its noise."""
         weights, own = Weights(*(part[node] for part in self._weights)), list(self._feeds[node])
         parents = np.zeros((values.shape[1], len(weights.inputs) - 1), dtype=np.float32)
-        parents[:, : len(own)] = values[own].T
+        parents[:, : len(own)] = _as_parents(values[own], self._cuts[own])
         return np.asarray(_generate(weights, parents, values[None, node]))[0]
 
 
 _generate = jax.jit(generate)
+
+
+def _as_parents(scores: Array | Floats, cuts: Array | Floats) -> Array:
+    """[row, parent]. A child sees a category, and not where in its interval the score fell."""
+    passed, count = (scores[..., None] > cuts[:, None]).sum(axis=-1), jnp.isfinite(cuts).sum(axis=1)[:, None]
+    return jnp.where(count > 0, 2 * passed / jnp.maximum(count, 1) - 1, scores).T
 
 
 def _padded(lists: Sequence[Sequence[int]], blank: int) -> Array:
@@ -84,12 +96,13 @@ def _mmd(generated: Array, real: Array) -> Array:
 
 @jax.jit
 def _train(
-    learner: Learner, inputs: Array, windows: Array, real: Array, noise: Array, rates: Array
+    learner: Learner, inputs: Array, windows: Array, cuts: Array, real: Array, noise: Array, rates: Array
 ) -> Learner:
     def loss(weights: Weights, batch: tuple[Array, Array]) -> Array:
         def next_variable(values: Array, given: tuple[Array, Weights, Array]) -> tuple[Array, None]:
             node, own, feeds = given
-            return values.at[node].set(generate(own, values[feeds].T, values[node][None])[0]), None
+            parents = _as_parents(values[feeds], cuts[feeds])
+            return values.at[node].set(generate(own, parents, values[node][None])[0]), None
 
         generated, _ = jax.lax.scan(next_variable, batch[1], (jnp.arange(len(inputs)), weights, inputs))
         return jax.vmap(_mmd)(generated[windows], batch[0][windows]).sum()

@@ -14,6 +14,13 @@ class Scale:
     def __init__(self, column: Column) -> None:
         self._sorted = np.sort(column.values[~np.isnan(column.values)])
         self._is_discrete = column.kind != "numeric" or bool((self._sorted % 1 == 0).all())
+        self._has_categories = column.kind != "numeric"
+
+    @property
+    def cuts(self) -> Doubles:
+        """The scores at which one category gives way to the next. A numeric column has none."""
+        starts = np.flatnonzero(self._has_categories & (np.diff(self._sorted) > 0)) + 1
+        return np.asarray(ndtri(starts / len(self._sorted)))
 
     def covers(self, codes: Doubles) -> NDArray[np.bool_]:
         return np.asarray((self._sorted[0] <= codes) & (codes <= self._sorted[-1]))
