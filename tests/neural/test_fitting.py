@@ -4,7 +4,7 @@ import pytest
 import whyso
 from whyso.neural import fitting
 from whyso.neural.duels import Referee
-from whyso.neural.networks import BANDWIDTHS, WIDEST_GAMMA
+from whyso.neural.networks import BANDWIDTHS, WIDEST_GAMMA, Weights, new_learner, new_weights
 from whyso.neural.windows import Duel, Window
 from whyso.runtime.running import Run
 
@@ -37,6 +37,22 @@ def test_rivals_share_their_random_numbers():
     # A held variable's own parents and noise are never used, so these two differ in nothing that counts.
     held = Window(0, 1, held=True)
     assert lead([*columns, columns[0]], held, held._replace(first_parents=frozenset([2]))) == 0
+
+
+def test_the_batches_for_a_gpu_train_alike(monkeypatch):
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    learners = new_learner(Weights(*(part[None] for part in new_weights(2, 4, np.random.default_rng(0)))))
+    batches = np.stack([x, x + noise, 0 * x], axis=1)[:32].reshape(1, 1, 32, 3)
+    given = (
+        learners,
+        Window(0, 1).wiring(1)[None],
+        batches,
+        fitting._training_noise(0)[:1],
+        np.array([0.01]),
+    )
+    on_cpu = fitting._train.__wrapped__(*given).mean.inputs
+    monkeypatch.setattr(fitting, "_on_cpu", lambda: False)
+    np.testing.assert_allclose(fitting._train.__wrapped__(*given).mean.inputs, on_cpu, atol=1e-5)
 
 
 def test_too_few_whole_rows_give_no_lead():

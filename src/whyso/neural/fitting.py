@@ -109,11 +109,11 @@ def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -
     rows = np.zeros((len(trials), counts.max(), 2 + width), dtype=np.float32)
     for own, trial in zip(rows, trials, strict=True):
         columns = trial.window.columns
-        own[: len(trial.rows), : len(columns)] = values[np.ix_(trial.rows, columns)]
+        own[: len(trial.rows), : len(columns)] = values[trial.rows[:, None], columns]
 
     def cycled(start: int, count: int) -> Floats:
         places = np.arange(start, start + count) % counts[lanes, None] + rows.shape[1] * lanes[:, None]
-        return rows.reshape(-1, 2 + width).take(places, axis=0)
+        return np.asarray(rows.reshape(-1, 2 + width).take(places, axis=0))
 
     wirings = np.stack([trial.window.wiring(width) for trial in trials])[lanes]
     starts = [new_weights(2, width + 3, np.random.default_rng(trial.seed)) for trial in trials]
@@ -123,7 +123,8 @@ def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -
         run.check()
         batches = cycled(segment * SEGMENT * BATCH, SEGMENT * BATCH).reshape(size, SEGMENT, BATCH, -1)
         noise = _training_noise(segment % 64)
-        learners = jax.block_until_ready(_train(learners, wirings, batches, noise, rates))
+        learners = _train(learners, wirings, batches, noise, rates)
+        learners.weights.bias.block_until_ready()
     blocks = []
     for start in range(0, counts.max(), JUDGED_ROWS):
         run.check()

@@ -57,7 +57,8 @@ class Networks:
             real[:, :count] = values[rng.integers(rows, size=(SEGMENT, BATCH))].swapaxes(1, 2)
             noise = rng.standard_normal(real.shape, dtype=np.float32)
             noise[:, blank] = 0
-            learner = jax.block_until_ready(_train(learner, inputs, windows, self._cuts, real, noise, rates))
+            learner = _train(learner, inputs, windows, self._cuts, real, noise, rates)
+            learner.weights.bias.block_until_ready()
         self._weights = Weights(*map(np.asarray, learner.weights))
 
     def draw(self, node: int, values: Floats) -> Floats:
@@ -65,7 +66,7 @@ class Networks:
         weights, own = Weights(*(part[node] for part in self._weights)), list(self._feeds[node])
         parents = np.zeros((values.shape[1], len(weights.inputs) - 1), dtype=np.float32)
         parents[:, : len(own)] = _as_parents(values[own], self._cuts[own])
-        return np.asarray(_generate(weights, parents, values[None, node]))[0]
+        return np.asarray(_generate(weights, parents, values[None, node])).ravel()
 
 
 _generate = jax.jit(generate)
