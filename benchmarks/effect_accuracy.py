@@ -5,12 +5,9 @@ import time
 import numpy as np
 import pandas as pd
 
+import whyso
 from benchmarks.effect_worlds import WORLDS, study
 from benchmarks.measuring import header, row, times
-from whyso.inference.effects.adjusting import Assignment
-from whyso.runtime.running import Run
-from whyso.tables.kinds import typed_column
-from whyso.tables.sources import as_cells
 
 SEED = 6000
 REPEATS = 30
@@ -18,23 +15,15 @@ LALONDE = ["age", "education", "black", "hispanic", "married", "nodegree", "re74
 NHEFS = ["sex", "race", "age", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
 
 
-def _column(name, values):
-    return typed_column(str(name), as_cells(str(name), values), None)
-
-
-def _adjusted(x, treated, y):
-    covariates = [_column(name, values) for name, values in pd.DataFrame(x).items()]
-    with Run(1) as run:
-        return Assignment.fit(_column("treated", treated), covariates, run).adjust(y, run)
-
-
-def _effect(fit, **group):
-    return fit.mean(1, **group).combined("-", fit.mean(0, **group))
+def _effect(x, treated, y, population="all"):
+    table = pd.DataFrame(x).rename(columns=str)
+    studied = table.assign(treated=np.asarray(treated), outcome=np.asarray(y))
+    return whyso.effect(studied, "treated", "outcome", adjust=table.columns, population=population, jobs=1)
 
 
 def _whyso(x, treated, y):
-    fit = _adjusted(x, treated, y)
-    return _effect(fit).value, lambda: fit.individual(1, 0).values
+    effect = _effect(x, treated, y)
+    return effect.value, lambda: effect.individual.to_numpy()
 
 
 def _boosters():
@@ -75,7 +64,7 @@ def _root_mean_square(errors):
 
 
 def _judged(estimate, truth):
-    low, high = estimate.interval()
+    low, high = estimate.interval
     return low <= truth <= high, high - low
 
 
@@ -86,10 +75,10 @@ def effect_worlds(_):
         for seed in range(SEED, SEED + REPEATS):
             x, treated, y, effects = study(world, 1000, seed)
             start = time.process_time()
-            effect = _effect(fit := _adjusted(x, treated, y))
-            seconds, each = time.process_time() - start, fit.individual(1, 0)
-            (low, high), error = each.interval(), effect.value - truth
-            own = _root_mean_square(each.values - effects), np.mean((low <= effects) & (effects <= high))
+            effect = _effect(x, treated, y)
+            seconds, each = time.process_time() - start, effect.predict()
+            low, high, error = each.low, each.high, effect.value - truth
+            own = _root_mean_square(each.effect - effects), np.mean((low <= effects) & (effects <= high))
             figures.append([error, abs(error), *_judged(effect, truth), *own, seconds])
         row(world, *np.mean(figures, axis=0))
 
@@ -99,10 +88,10 @@ def effect_ihdp(data):
         return
     figures = []
     for _, part in pd.read_parquet(data / "effects/ihdp.parquet").groupby("rep"):
-        fit, effects = _adjusted(part.filter(regex="^x"), part.t, part.y), (part.mu1 - part.mu0).to_numpy()
-        effect, truth = _effect(fit), effects.mean()
-        errors = abs(effect.value - truth), _root_mean_square(fit.individual(1, 0).values - effects)
-        figures.append([*errors, *_judged(effect, truth), *_judged(_effect(fit, of_sample=True), truth)])
+        table, effects = (part.filter(regex="^x"), part.t, part.y), (part.mu1 - part.mu0).to_numpy()
+        effect, truth = _effect(*table), effects.mean()
+        errors = abs(effect.value - truth), _root_mean_square(effect.individual - effects)
+        figures.append([*errors, *_judged(effect, truth), *_judged(_effect(*table, "sample"), truth)])
     header("Error", "√PEHE", "Covers", "Width", "Covers, for the sample", "Width, for the sample")
     row(*np.mean(figures, axis=0))
 
@@ -127,7 +116,7 @@ def effect_acic(data, peers=True):
 def effect_studies(data):
     if data is None:
         return
-    header("Study", "Known", "Estimate", "95% interval")
+    header("Study", "Known", "Estimate", "95% interval", "Overlap noted")
     jobs = pd.read_parquet(data / "effects/lalonde.parquet")
     jobs = jobs[(jobs.treat == 1) | jobs["sample"].str.lower().str.startswith("cps")]
     smokers = pd.read_parquet(data / "effects/nhefs.parquet").dropna(subset="wt82_71")
@@ -135,11 +124,12 @@ def effect_studies(data):
         (
             "LaLonde and CPS, the treated",
             1794,
-            _effect(_adjusted(jobs[LALONDE], jobs.treat, jobs.re78), took=1),
+            _effect(jobs[LALONDE], jobs.treat, jobs.re78, "treated"),
         ),
-        ("NHEFS", 3.4, _effect(_adjusted(smokers[NHEFS], smokers.qsmk, smokers.wt82_71))),
+        ("NHEFS", 3.4, _effect(smokers[NHEFS], smokers.qsmk, smokers.wt82_71)),
     ):
-        row(name, known, f"{effect.value:.4g}", "{:.4g} to {:.4g}".format(*effect.interval()))
+        is_noted = "yes" if any("overlap" in note for note in effect.notes) else "no"
+        row(name, known, f"{effect.value:.4g}", "{:.4g} to {:.4g}".format(*effect.interval), is_noted)
 
 
 def effect_speed(_, worlds=("linear", "smooth", "rough")):

@@ -6,11 +6,11 @@ python -m benchmarks dose_coverage natural_coverage distribution_coverage
 import numpy as np
 from scipy.special import expit
 
+import whyso
 from benchmarks.measuring import header, row
 from whyso.inference.effects.adjusting import Assignment
 from whyso.inference.effects.distributions import Distributions
 from whyso.inference.effects.dosing import DoseResponse, Dosing
-from whyso.inference.effects.mediating import Mediation
 from whyso.runtime.running import Run
 from whyso.tables.table import Column
 
@@ -94,27 +94,27 @@ def dose_coverage(_):
 
 
 def mediated(rows, seed):
-    """Covariates, treatment, a numeric and a binary mediator, and outcome. Direct: 1.3. Indirect: 1.2."""
+    """With a numeric and a binary mediator. Direct: 1.3. Indirect: 1.2."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(3, rows))
     t = rng.random(rows) < expit(0.7 * x[0])
     m = 0.6 * t + 0.5 * x[0] + 0.5 * np.sin(x[1]) + rng.normal(size=rows)
     flag = rng.random(rows) < 0.3 + 0.3 * t
     y = t * (1.3 + 0.5 * m) + m + flag + x[0] + 0.5 * x[1] ** 2 + rng.normal(size=rows)
-    return numbers(x), binary("t", t), [Column("m", "numeric", m), binary("flag", flag)], y
+    return dict(zip("abc", x, strict=True)) | {"t": t, "m": m, "flag": flag, "y": y}
 
 
 def natural_coverage(_):
     header("Effect", "Bias", "Covered", "Standard error", "Deviation")
     found = {("direct", 1.3): [], ("indirect", 1.2): []}
-    with Run(1) as run:
-        for seed in range(SEEDS.start, SEEDS.start + 2 * len(SEEDS)):
-            covariates, treatment, mediators, y = mediated(ROWS, seed)
-            total = Assignment.fit(treatment, covariates, run).adjust(y, run)
-            fit = Mediation.fit(total, covariates, mediators, run)
-            for (name, truth), results in found.items():
-                effect = getattr(fit, name)(1, 0)
-                results.append((effect.value - truth, holds(effect, truth), effect.standard_error))
+    for seed in range(SEEDS.start, SEEDS.start + 2 * len(SEEDS)):
+        total = whyso.effect(
+            mediated(ROWS, seed), "t", "y", adjust=["a", "b", "c"], mediator=["m", "flag"], jobs=1
+        )
+        for (name, truth), results in found.items():
+            effect = getattr(total, name)
+            low, high = effect.interval
+            results.append((effect.value - truth, low <= truth <= high, effect.standard_error))
     for (name, _truth), results in found.items():
         bias, covered, error = np.mean(results, axis=0)
         row(name, f"{bias:+.3f}", f"{covered:.0%}", f"{error:.3f}", f"{np.std(results, axis=0)[0]:.3f}")
@@ -133,7 +133,7 @@ def spread_out(rows, seed, factor):
 def distribution_coverage(_):
     header("Noise multiplied by", "Rejected at 0.05", "Quantile effects covered")
     with Run(1) as run:
-        for factor, repeats in ((1, 3 * len(SEEDS)), (1.5, len(SEEDS) // 2)):
+        for factor, repeats in ((1, 3 * len(SEEDS)), (1.5, 2 * len(SEEDS) // 3)):
             truths = np.quantile(spread_out(1_000_000, 0, factor)[3], SHARES, axis=1) @ [-1, 1]
             results = []
             for seed in range(SEEDS.start, SEEDS.start + repeats):

@@ -143,6 +143,27 @@ def test_unoriented_links_give_the_range_and_a_pag_is_not_read_as_unconfounded()
     assert whyso.fit(table, "u -> x -> y; u -> y", hidden=["u"]).ask(query).status == "bounded"
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1e-14, 0), (1, 1e10)])
+def test_readings_differ_in_any_units(scale, offset):
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    table = {"x": x > 0, "y": ((x > 0) + noise) * scale + offset}
+    assert whyso.fit(table, "x -- y").ask("E(y | do(x=1))").status == "bounded"
+
+
+def test_a_range_holds_the_interval_of_every_reading():
+    x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    table, query = {"x": x > 1, "y": noise}, "E(y | do(x=1)) - E(y | do(x=0))"
+    assert whyso.fit(table, "x -- y").ask(query).interval == whyso.fit(table, "x -> y").ask(query).interval
+
+
+def test_bounds_that_meet_are_not_called_unidentified():
+    table = {"x": [True] * 40, "y": [0, 1] * 20}
+    answer = whyso.fit(table, "x -> y; x <-> y").ask("P(y=1 | do(x=True))")
+    assert answer.value == pytest.approx(0.5)
+    assert "bounds meet" in " ".join(answer.notes)
+    assert "not identified" not in str(answer)
+
+
 def test_the_interval_widens_beyond_the_data():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2000)

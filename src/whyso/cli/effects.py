@@ -52,7 +52,7 @@ def effect(
         graph: The diagram, as a file or as text.
         adjust: The covariates to adjust for, separated by spaces or commas.
         randomised: The treatment was assigned at random, so nothing needs adjusting for.
-        population: all or treated.
+        population: all, treated, or sample: people with just these rows' covariates.
         contrast: The treatment's two values, from and to.
         event: The outcome's label whose chance is wanted.
         by: Columns that make subgroups.

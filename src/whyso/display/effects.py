@@ -1,14 +1,12 @@
 """Pictures of an effect: overlap, balance, a dose-response curve, and intervals side by side."""
 
-import io
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from whyso.display.fits import _DOTS, _LINE, _MATPLOTLIB_LOCK, _STYLE, Numbers, _short, _wrapped
+from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, figure_content, short, styled, wrapped
 
-_MUTED = "#66727f"
 _MOST_COVARIATES = 25
 _BALANCED = 0.1
 
@@ -30,12 +28,12 @@ class Histograms(NamedTuple):
         edges = np.linspace(0, 1, len(self.shares[0]) + 1)
         steps = [
             axes.stairs(sign * shares, edges, fill=True, color=colour)
-            for sign, shares, colour in zip((1, -1), self.shares[::-1], (_LINE, _DOTS), strict=True)
+            for sign, shares, colour in zip((1, -1), self.shares[::-1], (LINE, DOTS), strict=True)
         ]
         axes.axhline(0, color="white", lw=0.8)
         axes.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
-        axes.legend(steps, [_short(side, 30) for side in self.sides[::-1]], frameon=False)
-        label = _wrapped(f"Chance of {self.sides[1]}, given the covariates", 60)
+        axes.legend(steps, [short(side, 30) for side in self.sides[::-1]], frameon=False)
+        label = wrapped(f"Chance of {self.sides[1]}, given the covariates", 60)
         axes.set(xlim=(0, 1), xlabel=label, ylabel="Share of each side", title="Overlap")
 
 
@@ -50,10 +48,10 @@ class Balance(NamedTuple):
     def draw(self, axes: Any) -> None:
         names, before, after = zip(*self.differences[: self.lines], strict=True)
         places = range(self.lines)
-        axes.axvspan(-_BALANCED, _BALANCED, color=_MUTED, alpha=0.12, lw=0)
-        axes.hlines(places, before, after, _MUTED, lw=0.8)
-        axes.plot(before, places, "o", color=_LINE, mfc="white", label="Before")
-        axes.plot(after, places, "o", color=_DOTS, label="After weighting")
+        axes.axvspan(-_BALANCED, _BALANCED, color=MUTED, alpha=0.12, lw=0)
+        axes.hlines(places, before, after, MUTED, lw=0.8)
+        axes.plot(before, places, "o", color=LINE, mfc="white", label="Before")
+        axes.plot(after, places, "o", color=DOTS, label="After weighting")
         _label_rows(axes, names)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
         more = f": {self.lines} most unequal of {len(self.differences)}"
@@ -71,9 +69,9 @@ class Curve(NamedTuple):
     lines: int = 0
 
     def draw(self, axes: Any) -> None:
-        axes.fill_between(self.doses, *self.band, color=_DOTS, alpha=0.2, lw=0)
-        axes.plot(self.doses, self.values, color=_DOTS, lw=2)
-        axes.set(xlabel=_wrapped(self.across, 60), ylabel=_wrapped(self.label, 36), title="Dose and response")
+        axes.fill_between(self.doses, *self.band, color=DOTS, alpha=0.2, lw=0)
+        axes.plot(self.doses, self.values, color=DOTS, lw=2)
+        axes.set(xlabel=wrapped(self.across, 60), ylabel=wrapped(self.label, 36), title="Dose and response")
 
 
 class Intervals(NamedTuple):
@@ -91,39 +89,28 @@ class Intervals(NamedTuple):
         margin = 0.08 * (np.ptp(finite) or 1)
         limits = finite.min() - margin, finite.max() + margin
         values, low, high = numbers.clip(*limits).T
-        axes.hlines(range(self.lines), low, high, _DOTS, lw=2)
-        axes.plot(values, range(self.lines), "o", color=_DOTS)
+        axes.hlines(range(self.lines), low, high, DOTS, lw=2)
+        axes.plot(values, range(self.lines), "o", color=DOTS)
         _label_rows(axes, [row[0] for row in self.rows])
         axes.set(xlim=limits, xlabel="Effect, with its interval", title=self.title)
 
 
 def effect_figure(title: str, panels: Sequence[Panel]) -> Any:
     """A matplotlib figure. Notebooks show it even without pyplot."""
-    from matplotlib import style
     from matplotlib.figure import Figure
 
     across, down = min(len(panels), 2), (len(panels) + 1) // 2
     height = max(4.0, 1.8 + 0.22 * max(panel.lines for panel in panels))
-    with _MATPLOTLIB_LOCK, style.context(["default", _STYLE]):
+    with styled():
         figure = Figure(figsize=(6 * across, height * down), layout="constrained")
-        figure.suptitle(_wrapped(title, 55 * across), fontweight="bold")
+        figure.suptitle(wrapped(title, 55 * across), fontweight="bold")
         for place, panel in enumerate(panels, 1):
             panel.draw(figure.add_subplot(down, across, place))
     figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
     return figure
 
 
-def figure_content(figure: Any, format: str) -> bytes:
-    """The content of an "svg" or "png" file."""
-    from matplotlib import style
-
-    content = io.BytesIO()
-    with _MATPLOTLIB_LOCK, style.context(["default", _STYLE]):
-        figure.savefig(content, format=format, dpi=144, metadata={"Date": None})
-    return content.getvalue()
-
-
 def _label_rows(axes: Any, names: Sequence[str]) -> None:
-    axes.axvline(0, color=_MUTED, lw=0.8)
-    axes.set_yticks(range(len(names)), [_short(name, 30) for name in names], parse_math=False)
+    axes.axvline(0, color=MUTED, lw=0.8)
+    axes.set_yticks(range(len(names)), [short(name, 30) for name in names], parse_math=False)
     axes.set_ylim(len(names) - 0.5, -0.5)

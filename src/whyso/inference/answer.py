@@ -83,7 +83,7 @@ class Answer:
 
     def _headline(self) -> str:
         low, high, bottom, top = map(self._rounded, (*self.interval, *self.bounds))
-        interval = f" ({self.level:.0%} interval {low} to {high})" if self.rows else ""
+        interval = f" ({100 * self.level:g}% interval {low} to {high})" if self.rows else ""
         if self.value is None:
             return f"{self.query} lies between {bottom} and {top}{interval}"
         return f"{self.query} = {self._rounded(self.value)}{interval}"

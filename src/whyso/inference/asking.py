@@ -1,10 +1,9 @@
 """From a query to its answer: identify each term, or bound it, in each diagram that the graph stands for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple
 
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
@@ -21,10 +20,9 @@ from whyso.inference.identification.plans import (
 )
 from whyso.inference.identification.readings import readings
 from whyso.inference.queries.tree import Event, Operation, Potential, Query, Term, terms_of
+from whyso.inference.queries.vocabulary import category_numbers
 from whyso.runtime.errors import OptionError, QueryError, choose, positive_number
-
-if TYPE_CHECKING:
-    from whyso.inference.effects.routing import Router
+from whyso.tables.table import Column
 
 RANK_PRESERVING = "rank-preserving"
 ASSUMPTIONS = {
@@ -34,8 +32,8 @@ ASSUMPTIONS = {
     RANK_PRESERVING: "rank-preserving noise",
 }
 
-ROUTERS: "WeakKeyDictionary[Evaluator, Router]" = WeakKeyDictionary()
-"""Each model's doubly robust fits, kept for as long as the model is."""
+Estimator = Callable[[Diagram, Term], Span | None]
+"""A term's doubly robust estimate, or None where the mechanisms serve better."""
 
 
 class _Sum(NamedTuple):
@@ -46,21 +44,29 @@ class _Sum(NamedTuple):
 
 
 def answer(
-    evaluator: Evaluator, graph: Graph, query: Query, text: str, assume: str | None, level: float
+    evaluator: Evaluator,
+    estimator: Estimator,
+    graph: Graph,
+    query: Query,
+    text: str,
+    assume: str | None,
+    level: float,
 ) -> Answer:
     if assume is not None:
         assume = choose("assume", assume, {name: name for name in ASSUMPTIONS})
     level = checked_level(level)
     diagrams, notes = readings(graph, _spanning(terms_of(query)))
-    inquiry = _Inquiry(evaluator, graph, diagrams or [None], level)
+    inquiry = _Inquiry(evaluator, estimator, graph, diagrams or [None], level)
     span = free = inquiry.over_all(query, None)
     if assume and not free.is_point:
         span = inquiry.over_all(query, assume)
     elif assume:
         notes = (*notes, "The assumption was not needed.")
     status: Status = "identified" if free.is_point else "assumed" if span.is_point else "bounded"
-    is_probability = isinstance(query, Term) and not query.is_expectation
-    floor, ceiling = (0.0, 1.0) if is_probability else (-math.inf, math.inf)
+    floor, ceiling = _limits(query, evaluator.columns)
+    if inquiry.obstacle:
+        met = "The diagram alone leaves this open, but in these rows its bounds meet."
+        notes = (*notes, met if free.is_point else inquiry.obstacle)
 
     def clipped(*numbers: float) -> Any:
         return tuple([min(max(number, floor), ceiling) for number in numbers])
@@ -70,7 +76,7 @@ def answer(
         query=text,
         status=status,
         value=clipped(span.low.value)[0] if span.is_point else None,
-        interval=(-math.inf, math.inf) if inquiry.may_divide_by_zero else clipped(*span.interval(level)),
+        interval=(-math.inf, math.inf) if inquiry.may_divide_by_zero else clipped(*inquiry.interval),
         bounds=clipped(limits.low.value, limits.high.value),
         sharp=limits.is_sharp,
         level=level,
@@ -90,11 +96,21 @@ def checked_level(level: float) -> float:
 
 class _Inquiry:
     def __init__(
-        self, evaluator: Evaluator, graph: Graph, diagrams: Sequence[Diagram | None], level: float
+        self,
+        evaluator: Evaluator,
+        estimator: Estimator,
+        graph: Graph,
+        diagrams: Sequence[Diagram | None],
+        level: float,
     ) -> None:
         self._evaluator, self._graph, self._diagrams, self._level = evaluator, graph, diagrams, level
         self._known: dict[tuple[Diagram | None, Term], Span | None] = {}
+        self._estimator = estimator
         self.notes: list[str] = []
+        self.obstacle = ""
+        """Why the first term that is not identified is not."""
+        self.interval = (-math.inf, math.inf)
+        """Of the latest `over_all`. It holds every diagram's interval."""
         self.may_divide_by_zero = False
 
     def over_all(self, query: Query, assume: str | None) -> Span:
@@ -102,10 +118,9 @@ class _Inquiry:
         first, *others = spans = [
             self._closed(self._sum(query, d, assume), d, assume) for d in self._diagrams
         ]
-        if all(
-            span.is_point and first.is_point and math.isclose(span.low.value, first.low.value, abs_tol=1e-12)
-            for span in others
-        ):
+        lows, highs = zip(*(span.interval(self._level) for span in spans), strict=True)
+        self.interval = min(lows), max(highs)
+        if all(self._agree(first, span) for span in others):
             return first
         low, high = min(spans, key=lambda span: span.low.value), max(spans, key=lambda span: span.high.value)
         notes = [note for span in spans for note in span.notes]
@@ -113,6 +128,14 @@ class _Inquiry:
             values = ", ".join(dict.fromkeys(f"{value:.3g}" for value in sorted(s.low.value for s in spans)))
             notes.append(f"The ways of orienting the links give {values}.")
         return Span(low.low, high.high._replace(), low.is_sharp and high.is_sharp, tuple(notes))
+
+    def _agree(self, one: Span, other: Span) -> bool:
+        """Whether both are points that only rounding parts, in whatever units."""
+        if not (one.is_point and other.is_point):
+            return False
+        error = max(one.low.standard_error, other.low.standard_error)
+        slack = 1e-6 * error if self._evaluator.rows else 1e-12
+        return math.isclose(one.low.value, other.low.value, rel_tol=1e-14, abs_tol=slack)
 
     def _sum(self, query: Query, diagram: Diagram | None, assume: str | None) -> _Sum:
         if isinstance(query, Term):
@@ -156,27 +179,17 @@ class _Inquiry:
         if not term.treatments and self._graph.kind in ("cpdag", "pag"):
             diagram = readings(self._graph, term).diagrams[0]
         if diagram is not None and (diagram, term) not in self._known:
-            if span := self._routed(term, diagram):
+            if self._evaluator.rows and term.treatments and (span := self._estimator(diagram, term)):
                 self._known[diagram, term] = span
                 return span
             plan = plan_for(diagram, term)
             self._known[diagram, term] = self._value(plan, term) if isinstance(plan, Plan) else None
             self._check_conditions(term, diagram, plan.draws if isinstance(plan, Plan) else ())
-            if not isinstance(plan, Plan) and self._graph.kind != "pag" and not self.notes:
+            if not isinstance(plan, Plan) and self._graph.kind != "pag" and not self.obstacle:
                 from whyso.inference.identification.obstacles import obstacle_text
 
-                self.notes.append(obstacle_text(diagram, term, plan))
+                self.obstacle = obstacle_text(diagram, term, plan)
         return self._known.get((diagram, term))
-
-    def _routed(self, term: Term, diagram: Diagram) -> Span | None:
-        """By a doubly robust estimator, where one serves better than the mechanisms."""
-        if not (self._evaluator.rows and term.treatments):
-            return None
-        from whyso.inference.effects.routing import Router
-
-        if self._evaluator not in ROUTERS:
-            ROUTERS[self._evaluator] = Router.of(self._evaluator.fits)
-        return ROUTERS[self._evaluator].value(diagram, term)
 
     def _rank_preserved(self, term: Term, diagram: Diagram) -> Span | None:
         plan = rank_preserving_plan(diagram, term)
@@ -211,6 +224,20 @@ class _Inquiry:
         if divisor.is_point and low <= 0 <= high:
             self.may_divide_by_zero = True
             self.notes.append("The divisor cannot be told from zero, so the interval has no ends.")
+
+
+def _limits(query: Query, columns: Mapping[str, Column]) -> tuple[float, float]:
+    """What a chance, or a sum or difference of chances, cannot pass."""
+    if isinstance(query, Term):
+        column = columns[query.wanted[0].variable.name]
+        is_chance = not query.is_expectation or sorted(category_numbers(column) or ()) == [0, 1]
+        return (0.0, 1.0) if is_chance else (-math.inf, math.inf)
+    if not isinstance(query, Operation):
+        return query, query
+    if query.sign not in "+-":
+        return -math.inf, math.inf
+    (low, high), (least, most) = _limits(query.left, columns), _limits(query.right, columns)
+    return (low + least, high + most) if query.sign == "+" else (low - most, high - least)
 
 
 def _spanning(terms: Sequence[Term]) -> Term:

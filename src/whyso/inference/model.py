@@ -16,6 +16,7 @@ from whyso.graphs.members import one_member
 from whyso.inference.answer import Answer
 from whyso.inference.asking import answer
 from whyso.inference.discrete.network import Network
+from whyso.inference.estimate import Span
 from whyso.inference.evaluation.evaluator import Evaluator
 from whyso.inference.evaluation.fits import Fits
 from whyso.inference.identification.diagram import Diagram
@@ -24,6 +25,7 @@ from whyso.inference.imagining import Imagining
 from whyso.inference.interventions import as_frame, changes
 from whyso.inference.mechanisms.frequencies import Frequencies
 from whyso.inference.queries.parsing import parse
+from whyso.inference.queries.tree import Term
 from whyso.inference.queries.vocabulary import Columns
 from whyso.inference.sampling import sample
 from whyso.runtime.errors import LimitError, OptionError, whole_number
@@ -32,6 +34,8 @@ from whyso.tables.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from whyso.inference.effects.routing import Router
 
 _MOST_CELLS = 2**28
 _HEADER = ("variable", "kind", "given", "mechanism")
@@ -64,7 +68,7 @@ class Model:
             level: The confidence of the interval.
         """
         tree = parse(query, Columns(self._fits.columns))
-        return answer(self._evaluator, self.graph, tree, query.strip(), assume, level)
+        return answer(self._evaluator, self._estimate, self.graph, tree, query.strip(), assume, level)
 
     def sample(
         self, rows: int = 1000, *, do: Mapping[str, Any] | None = None, seed: int = 0
@@ -126,12 +130,21 @@ class Model:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The evaluator is only a cache."""
+        """The evaluator and the router are only caches."""
         return Model, (self.graph, self._fits, self.notes)
 
     @cached_property
     def _evaluator(self) -> Evaluator:
         return Evaluator(self._fits)
+
+    @cached_property
+    def _router(self) -> "Router":
+        from whyso.inference.effects.routing import Router
+
+        return Router.of(self._fits)
+
+    def _estimate(self, diagram: Diagram, term: Term) -> Span | None:
+        return self._router.value(diagram, term)
 
     def _headline(self) -> str:
         fitted = f", fitted to {self.rows:,} rows" if self.rows else ""

@@ -88,6 +88,13 @@ def test_weights_choose_the_population():
     assert is_near(effect(adjusted(x, treated, y, weights=np.exp(x[0] / 2))), 1.5, 0.11)
 
 
+def test_an_estimator_that_takes_no_weights_gets_rows_in_proportion():
+    x, treated, y = confounded(2000)
+    assert is_near(
+        effect(adjusted(x, treated, y, KNeighborsRegressor(20), weights=np.exp(x[0] / 2))), 1.5, 0.2
+    )
+
+
 def test_copies_of_a_row_in_its_cluster_add_nothing():
     x, treated, y = confounded(200)
     copies = np.repeat(np.arange(200), 5)
@@ -141,7 +148,6 @@ def test_bad_input_is_named():
         (DataError, "No row has t = 'c'", lambda: adjusted(x, treated, y).mean(2)),
         (DataError, "group", lambda: adjusted(x, treated, y).mean(1, y > 99)),
         (OptionError, "scikit-learn", lambda: adjusted(x, treated, y, "forest")),
-        (OptionError, "weights", lambda: adjusted(x, treated, y, KNeighborsRegressor(), weights=y**2)),
     ):
         with pytest.raises(error, match=words):
             call()

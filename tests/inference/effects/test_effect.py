@@ -182,17 +182,22 @@ def test_weights_and_clusters_count():
     assert copied.standard_error == pytest.approx(once.standard_error, rel=0.15)
 
 
-@pytest.mark.parametrize(("edge", "status"), [(0.2, "bounded"), (1.0, "identified")])
-def test_no_confident_number_is_given_for_people_unlike_any_control(edge, status):
-    rng = np.random.default_rng(0)
-    z = rng.normal(size=1500)
-    t, gain = (z > edge) | (rng.random(1500) < 0.5), np.where(z > edge, 2.5, 1)
-    table = {"z": z, "t": t, "y": z - (1 - t) * gain + rng.normal(size=1500) / 3}
-    found = whyso.effect(table, "t", "y", adjust=["z"])
-    assert found.status == status
-    assert found.interval[0] < gain.mean() < found.interval[1]
-    assert found.overlap.unmatched == pytest.approx(np.mean(z > edge), abs=0.06)
-    assert ("with overlap, the effect is" in found.notes[-1]) == (status == "bounded")
+def test_no_confident_number_is_given_for_people_unlike_any_control():
+    rng, widths = np.random.default_rng(0), []
+    z, coin, noise = rng.normal(size=(3, 1500))
+    for edge in (1.0, 0.2, -0.3, -1.0):
+        t, gain = (z > edge) | (coin > 0), np.where(z > edge, 2.5, 1)
+        found = whyso.effect({"z": z, "t": t, "y": z - (1 - t) * gain + noise / 3}, "t", "y", adjust=["z"])
+        assert found.status == ("bounded" if edge == -1 else "identified")
+        assert found.interval[0] < gain.mean() < found.interval[1]
+        assert found.overlap.unmatched == pytest.approx(np.mean(z > edge), abs=0.06)
+        assert "with overlap, the effect is" in found.notes[-1]
+        matched, unmatched = found.predict({"z": [-1.5, 1.5]}).itertuples()
+        assert matched.high - matched.low < 0.5
+        assert unmatched.low < 2.5 < unmatched.high
+        widths.append(np.ptp(found.interval))
+    assert widths == sorted(widths)
+    assert whyso.effect({"z": z, "t": z > 0, "y": z + noise}, "t", "y", adjust=["z"]).status == "bounded"
 
 
 def test_the_sensitivity_bound_is_the_bias_of_a_real_omission():

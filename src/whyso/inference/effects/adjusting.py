@@ -7,13 +7,14 @@ still vanishes if either model is right. What the capped weights leave to the mo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from whyso.inference.effects.covariates import Covariates
+from whyso.inference.effects.covariates import Covariates, Singles
 from whyso.inference.effects.crossfitting import Indices, Task, deal_folds
 from whyso.inference.effects.learners.chances import Chances, fit_chances
 from whyso.inference.effects.learners.surfaces import Surface, fit_surface
@@ -99,6 +100,10 @@ class Assignment:
             raise DataError(f"No row has {self.treatment.name} = {self.treatment.categories[arm]!r}.")
         return self.arms.index(arm)
 
+    def features(self, rows: Sequence[Column] | None = None) -> Singles:
+        """Of new rows' covariates, or by default of the rows fitted."""
+        return self.covariates.encode(rows, len(rows[0].values)) if rows else self.covariates.matrix
+
     def adjust(self, outcome: NDArray[Any], run: Run, learner: Any = "auto") -> "Adjustment":
         """`outcome` holds a number for each row. For a chance, pass whether the event happened."""
         outcome = np.asarray(outcome, float)
@@ -141,6 +146,10 @@ class Adjustment:
     assignment: Assignment
     surface: Surface
 
+    @cached_property
+    def is_chance(self) -> bool:
+        return bool(np.isin(self.surface.task.target, (0, 1)).all())
+
     def mean(
         self, arm: int, among: Mask | None = None, *, took: int | None = None, of_sample: bool = False
     ) -> Estimate:
@@ -158,14 +167,15 @@ class Adjustment:
         # Where the weights do not match the group, rows reach the estimate through the model as well.
         through_model, shrinkage = self.surface.sources_of_error(place, target - weights)
         influence = weights + through_model
-        scores = influence * residuals * _few_units_factor(assignment.task.totals(influence**2))
+        scores = influence * residuals * few_units_factor(assignment.task.totals(influence**2))
         if not of_sample:
             scores += target * (predictions - target @ predictions)
-        if np.isin(self.surface.task.target, (0, 1)).all():
-            value = min(max(value, 0.0), 1.0)
-        estimate = Estimate(value, value + assignment.replicates(scores) + shrinkage)
         # No row can show that the model holds where the arm is absent, so allow it a residual's error there.
         doubt = unsupported * float(np.sqrt(np.average(residuals**2, weights=assignment.task.weights)))
+        if self.is_chance:
+            # Two more events' worth of variance, as Agresti and Coull add, or none seen would seem certain.
+            value, doubt = min(max(value, 0.0), 1.0), float(np.hypot(doubt, np.sqrt(2) * weights @ weights))
+        estimate = Estimate(value, value + assignment.replicates(scores) + shrinkage)
         return estimate.widened(doubt, (assignment.task.seed, assignment.treatment.name, arm))
 
     def individual(self, arm: int, baseline: int | None, rows: Sequence[Column] | None = None) -> Individual:
@@ -177,9 +187,7 @@ class Adjustment:
         contrast[assignment.place(arm)] += 1
         if baseline is not None:
             contrast[assignment.place(baseline)] -= 1
-        covariates = assignment.covariates
-        features = covariates.encode(rows, len(rows[0].values)) if rows else covariates.matrix
-        return Individual(*self.surface.contrast(features, contrast))
+        return Individual(*self.surface.contrast(assignment.features(rows), contrast))
 
 
 def _arms(treatment: Column, clusters: Indices | None) -> tuple[tuple[int, ...], Indices]:
@@ -198,7 +206,7 @@ def _arms(treatment: Column, clusters: Indices | None) -> tuple[tuple[int, ...],
     return tuple(arms.tolist()), places
 
 
-def _few_units_factor(variances: Doubles) -> float:
+def few_units_factor(variances: Doubles) -> float:
     """Student's widening of a 95% interval, at Satterthwaite's degrees of freedom for these units."""
     freedom = variances.sum() ** 2 / (variances @ variances) if variances.any() else np.inf
     return float(stdtrit(max(freedom, 2), 0.975) / ndtri(0.975))

@@ -11,8 +11,9 @@ import numpy as np
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
 from whyso.inference.answer import Answer
-from whyso.inference.asking import ROUTERS, answer
+from whyso.inference.asking import answer
 from whyso.inference.effects.contrasts import Contrast
+from whyso.inference.effects.crossfitting import in_proportion
 from whyso.inference.effects.instrumenting import Ratio, is_switch, ratio
 from whyso.inference.effects.loading import Roles
 from whyso.inference.effects.routing import Route, Router
@@ -86,11 +87,11 @@ class Analysis:
     @property
     def sample(self) -> Sample:
         extra = (*self.strategy.mediators, *self.strategy.instruments)
-        return self.study.sample(self.roles.treatment, self.roles.outcome, *extra)
+        return self.study.sample(self.roles.treatment, *extra, self.roles.outcome)
 
     def ask(self, text: str) -> Answer:
         query = parse(text, Columns(self.study.columns))
-        found = answer(self._evaluator, self.graph, query, text, None, self.level)
+        found = answer(self._evaluator, self.router.value, self.graph, query, text, None, self.level)
         return replace(found, rows=len(self.sample.rows))
 
     def effect(self, contrast: Contrast, conditions: Sequence[str] = ()) -> Answer:
@@ -127,7 +128,8 @@ class Analysis:
     def instrumented(
         self, contrast: Contrast, strategy: Strategy, conditions: Sequence[Event] = ()
     ) -> tuple[Sample, Outcome, Ratio]:
-        sample = self.study.sample(contrast.treatment, contrast.outcome, *strategy.instruments)
+        needed = (*strategy.instruments, contrast.treatment, contrast.outcome)
+        sample = self.study.representative(needed, strategy.covariates)
         outcome = sample.outcome(self.term(contrast).wanted)
         among = sample.meeting(conditions) if conditions else None
         return sample, outcome, ratio(sample, contrast.treatment, strategy, outcome.values, among)
@@ -135,6 +137,10 @@ class Analysis:
     def on(self, **changes: Any) -> "Analysis":
         """The same question, of a changed study with nothing fitted."""
         return replace(self, study=replace(self.study, **changes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the caches."""
+        return Analysis, (self.graph, self.roles, self.study, self.level)
 
     def _assumed(
         self, free: Answer, contrast: Contrast, strategy: Strategy, conditions: Sequence[Event]
@@ -185,10 +191,10 @@ class Analysis:
         if (weights := self.study.weights) is not None:
             # Mechanisms take no weights, so they get rows repeated in proportion, the copies in one group.
             size = table.rows * (1 if any(own.kind == "numeric" for own in table.columns) else 4)
-            rows = np.cumsum(weights).searchsorted((np.arange(size) + 0.5) * weights.sum() / size)
+            rows = in_proportion(weights, size)
             table, reweighting = table.take(rows), reweighting.take(rows)
         evaluator = Evaluator(Fits(table, self.study.seed, {}))
-        evaluator.fits.reweighting, ROUTERS[evaluator] = reweighting, self.router
+        evaluator.fits.reweighting = reweighting
         return evaluator
 
 

@@ -15,6 +15,7 @@ from whyso.tables.table import Column
 Singles = NDArray[np.float32]
 
 MOST_FEATURES = 2000
+_DWARFED = 3
 
 
 class Feature(NamedTuple):
@@ -24,6 +25,8 @@ class Feature(NamedTuple):
     marks_gaps: bool = False
     centre: float = 0.0
     scale: float = 1.0
+    fences: tuple[float, float] | None = None
+    """Where the values are cut off, if the feature is for the bulk of a column that far values dwarf."""
 
     def of(self, column: Column) -> Doubles:
         """A gap takes the mean."""
@@ -31,6 +34,8 @@ class Feature(NamedTuple):
         if self.marks_gaps:
             return (gaps - self.centre) / self.scale
         values = column.numbers if self.category is None else column.values == self.category
+        if self.fences:
+            values = np.clip(values, *self.fences)
         return np.where(gaps, 0.0, (values - self.centre) / self.scale)
 
 
@@ -84,8 +89,21 @@ def _features(column: Column) -> Iterator[Feature]:
         is_mark = np.all((values == low) | (values == high))
         spread = 0.5 if is_mark else float(np.std((values - low) / (high - low)))
         yield Feature(column.name, centre=float(values.mean()), scale=spread * (high - low))
+        if not is_mark:
+            yield from _bulk(column.name, values, spread * (high - low))
     if gaps.any():
         yield Feature(column.name, marks_gaps=True, centre=float(gaps.mean()), scale=0.5)
+
+
+def _bulk(name: str, values: Doubles, deviation: float) -> Iterator[Feature]:
+    """One 99999 would squeeze all other values into a point, and leave them unadjusted for."""
+    distinct = np.unique(values)
+    first, third = distinct[[len(distinct) // 4, (3 * len(distinct) - 1) // 4]].tolist()
+    fences = first - 3 * (third - first), third + 3 * (third - first)
+    if distinct[0] < fences[0] or distinct[-1] > fences[1]:
+        bulk = values.clip(*fences)
+        if 0 < _DWARFED * bulk.std() < deviation:
+            yield Feature(name, centre=float(bulk.mean()), scale=float(bulk.std()), fences=fences)
 
 
 def _shape(values: Singles) -> bytes:

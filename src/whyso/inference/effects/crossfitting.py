@@ -86,6 +86,11 @@ class Task:
         return replace(self, clusters=None, **{part: getattr(self, part)[rows] for part in parts})
 
 
+def in_proportion(weights: Doubles, size: int) -> Indices:
+    """So many rows, each repeated in proportion to its weight."""
+    return np.asarray(np.cumsum(weights).searchsorted((np.arange(size) + 0.5) * weights.sum() / size))
+
+
 def deal_folds(strata: Indices, seed: int, clusters: Indices | None = None) -> Indices:
     """The fold of each row. Every stratum is spread evenly, and a cluster stays together."""
     if clusters is not None:

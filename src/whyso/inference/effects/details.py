@@ -12,6 +12,7 @@ from whyso.inference.answer import Answer
 from whyso.inference.effects.adjusting import Individual
 from whyso.inference.effects.analysis import Analysis
 from whyso.inference.effects.contrasts import Contrast
+from whyso.inference.effects.overlap import supported_individual
 from whyso.inference.effects.routing import Route
 from whyso.inference.interventions import as_frame, encoded
 from whyso.inference.queries.tree import Value, spell_number
@@ -55,7 +56,9 @@ class Details:
             )
         found = self._conditional(route, columns)
         lows, highs = found.interval(self.average.level)
-        return pd.DataFrame({"effect": found.values, "low": lows, "high": highs}, index)
+        table = pd.DataFrame({"effect": found.values, "low": lows, "high": highs}, index)
+        is_chance = np.isin(self.analysis.router.cases(route)[1].values, (0, 1)).all()
+        return table.clip(-1 / self.contrast.span, 1 / self.contrast.span) if is_chance else table
 
     def curve(self) -> "pd.DataFrame | None":
         import pandas as pd
@@ -133,7 +136,7 @@ class Details:
             if router.study.columns[route.treatment].kind == "numeric":
                 values, errors = router.dose_response(route).individual(end, start, run, columns)
             else:
-                values, errors = router.adjustment(route).individual(end, start, columns)
+                values, errors = supported_individual(router.adjustment(route), end, start, columns)
         return Individual(
             values * router.cases(route)[1].sign / self.contrast.span, errors / self.contrast.span
         )

@@ -97,4 +97,6 @@ def compared(
 def _label(sample: Sample, feature: Feature) -> str:
     if feature.category is not None:
         return f"{feature.column}={sample.study.columns[feature.column].categories[feature.category]}"
+    if feature.fences:
+        return f"{feature.column} (bulk)"
     return f"{feature.column} (missing)" if feature.marks_gaps else feature.column

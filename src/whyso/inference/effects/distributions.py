@@ -15,7 +15,7 @@ from scipy.optimize import isotonic_regression
 
 from whyso.dependence.null import weighted_chi2_tail
 from whyso.dependence.result import TestResult
-from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask, _few_units_factor
+from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask, few_units_factor
 from whyso.inference.effects.summaries import fit_scatter, summary_terms
 from whyso.inference.estimate import Estimate
 from whyso.inference.reweighting import Doubles
@@ -92,7 +92,7 @@ class Distribution:
         task, leverages = self.assignment.task, np.einsum("ij,ij->i", self.terms, self.solver)
         if task.clusters is not None:
             leverages = task.totals(leverages)[task.clusters]
-        return np.asarray(_few_units_factor(task.totals(self.weights**2)) / (1 - leverages.clip(0, 0.8)))
+        return np.asarray(few_units_factor(task.totals(self.weights**2)) / (1 - leverages.clip(0, 0.8)))
 
     @cached_property
     def _steps(self) -> tuple[Doubles, Doubles]:

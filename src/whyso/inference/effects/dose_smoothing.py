@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whyso.inference.effects.adjusting import _few_units_factor
+from whyso.inference.effects.adjusting import few_units_factor
 from whyso.inference.effects.crossfitting import Indices, Task
 from whyso.inference.effects.dose_splines import DoseSpline
 from whyso.inference.effects.learners.basis import FREE, Basis, Terms
@@ -64,7 +64,7 @@ class Smooth:
             leverages = np.einsum("ij,ij->i", terms @ self._covariance, terms) * self._precisions[rows]
             residuals = (self._pseudo[rows] - terms @ self._coefficients) / (1 - leverages.clip(0, 0.8))
             scores[rows] += terms @ pulls * (residuals * self._precisions[rows])[:, None]
-        shifts = reweighting.shifts(scores) * _few_units_factor(self._task.totals(self._target))
+        shifts = reweighting.shifts(scores) * few_units_factor(self._task.totals(self._target))
         draws = np.random.default_rng([self._task.seed, 8]).standard_normal((MOST_REPLICATES, len(pulls)))
         shifts += draws @ (pulls / np.sqrt(self._variances)[:, None])
         return np.asarray(self.values + shifts - shifts.mean(axis=0))

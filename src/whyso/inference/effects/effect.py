@@ -23,15 +23,17 @@ from whyso.inference.effects.loading import (
     read_weights,
     working_graph,
 )
+from whyso.inference.effects.overlap import effective_rows
 from whyso.inference.effects.result import Effect
 from whyso.inference.effects.study import Study
 from whyso.inference.reweighting import Reweighting
-from whyso.runtime.errors import DataError, QueryError, choose, positive_number, whole_number
+from whyso.runtime.errors import DataError, OptionError, QueryError, choose, positive_number, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped, one_blas_thread
 from whyso.tables.sources import is_pandas
 from whyso.tables.table import Table
 
+_FEWEST_UNITS = 6
 _FEW_CLUSTERS = 30
 
 
@@ -67,7 +69,8 @@ def effect(
         outcome: A numeric or binary column, or with `event` a categorical one.
         graph: A graph in any form, or a `Discovery`. It decides the strategy.
         adjust: The covariates to adjust for; `[]` if the treatment was randomised. A graph checks them.
-        population: "all" or "treated".
+        population: "all", "treated", or "sample": people with just these rows' covariates. That has the
+            value of "all" and a narrower interval.
         contrast: The treatment's values (from, to). By default the control and the treated; for a number,
             the slope between its quartiles.
         event: The outcome's label whose chance is wanted.
@@ -88,7 +91,8 @@ def effect(
     """
     level, seed, jobs = checked_level(level), whole_number("seed", seed), Run(jobs).jobs
     deadline = None if time_limit is None else time.monotonic() + positive_number("time_limit", time_limit)
-    is_on_treated = choose("population", population, {"all": False, "treated": True})
+    population = choose("population", population, {name: name for name in ("all", "treated", "sample")})
+    is_on_treated, of_sample = population == "treated", population == "sample"
     roles = Roles(as_name(treatment), as_name(outcome), names_in(by), names_in(mediator), is_on_treated)
     graph, chosen = working_graph(graph, adjust, hidden, roles), learners(learner)
     if isinstance(data, str | os.PathLike):
@@ -101,10 +105,21 @@ def effect(
     columns = {column.name: column.with_values(column.values.copy()) for column in table.columns}
     units, weights = read_clusters(data, clusters, table.rows), read_weights(data, weights, table.rows)
     reweighting = Reweighting.of(table.rows, seed, units)
-    study = Study(columns, reweighting, seed, weights, units, jobs=jobs, deadline=deadline, **chosen)
+    study = Study(
+        columns,
+        reweighting,
+        seed,
+        weights,
+        units,
+        jobs=jobs,
+        deadline=deadline,
+        of_sample=of_sample,
+        **chosen,
+    )
     analysis, index = Analysis(graph, roles, study, level), data.index if is_pandas(data) else None
     cause, response = analysis.sample.columns(roles[:2])
     asked, notes = contrasts(cause, response, contrast, event, is_on_treated), _notes(analysis, table)
+    _check_design(analysis, asked[-1])
     with one_blas_thread(), progress_bar("Estimating", progress) as advance:
         try:
             result = _estimated(analysis, asked, placebo, index, advance)
@@ -134,9 +149,11 @@ def _estimated(
             notes += [
                 f"Where {', '.join(conditions)}: {note}" for note in own.notes if note not in found.notes
             ]
-        except (DataError, QueryError) as error:
+        except (DataError, OptionError, QueryError) as error:
             notes.append(f"No estimate where {', '.join(conditions)}. {error}")
         advance(share / len(groups))
+    if (route := analysis.route(main)) and analysis.router.cases(route)[0].key != analysis.sample.key:
+        notes.insert(0, "The rows dropped differ from those kept, so these are weighted to stand for them.")
     if roles.mediators:
         parts = {name: analysis.ask(query) for name, query in main.natural_queries(roles.mediators).items()}
         notes += parts["direct"].notes
@@ -144,7 +161,9 @@ def _estimated(
     sham = placebo_check(analysis, main) if placebo else None
     advance(share * placebo)
     if sham and not sham.interval[0] <= 0 <= sham.interval[1]:
-        notes.append(f"The placebo's interval misses 0, which chance does {1 - found.level:.0%} of the time.")
+        notes.append(
+            f"The placebo's interval misses 0, which chance does {100 - 100 * found.level:.3g}% of the time."
+        )
     inherited: dict[str, Any] = {own.name: getattr(found, own.name) for own in fields(Answer)}
     inherited["notes"] = tuple(notes)
     return Effect(
@@ -163,6 +182,22 @@ def _estimated(
     )
 
 
+def _check_design(analysis: Analysis, contrast: Contrast) -> None:
+    weights, clusters = analysis.sample.weights, analysis.sample.design["clusters"]
+    if clusters is not None and (count := clusters.max() + 1) < _FEWEST_UNITS:
+        raise DataError(f"Clustered errors need {_FEWEST_UNITS} clusters; the rows that count have {count}.")
+    if weights is not None and (count := effective_rows(weights)) < _FEWEST_UNITS:
+        raise DataError(
+            f"The weights are so unequal that the rows count as {count:.1f}; {_FEWEST_UNITS} are needed."
+        )
+    if analysis.study.of_sample:
+        route, column = analysis.route(contrast), analysis.study.columns[contrast.treatment]
+        if not route or route.strategy.mediators or analysis.roles.mediators or column.kind == "numeric":
+            raise OptionError(
+                'population="sample" needs adjustment, a treatment with levels, and no mediator.'
+            )
+
+
 def _notes(analysis: Analysis, table: Table) -> list[str]:
     sample, strategy, notes = analysis.sample, analysis.strategy, list(table.notes)
     if dropped := table.rows - len(sample.rows):
@@ -173,6 +208,6 @@ def _notes(analysis: Analysis, table: Table) -> list[str]:
         notes.append(
             "Rows with gaps in the covariates are kept, and each gap is adjusted for as a value of its own."
         )
-    if (units := analysis.study.clusters) is not None and units.max() + 1 < _FEW_CLUSTERS:
+    if (units := sample.design["clusters"]) is not None and units.max() + 1 < _FEW_CLUSTERS:
         notes.append(f"With only {units.max() + 1} clusters, the interval is itself uncertain.")
     return notes

@@ -1,6 +1,7 @@
 """What comes with an answer: overlap, sensitivity, the effect where there is overlap, and a placebo."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +45,16 @@ def examine(analysis: Analysis, contrast: Contrast, found: Answer) -> Findings:
         return _of_doses(analysis, contrast, route, found)
     fit = analysis.router.adjustment(route)
     overlap = between_arms(sample, fit.assignment, arms, route.took)
-    if found.value is None:
-        return Findings(overlap, None, _where_overlapping(fit, arms, route.took, outcome.sign, found.level))
-    return Findings(overlap, _of_arms(between, found, fit, arms, route.took))
+    sensitivity = None if found.value is None else _of_arms(between, found, fit, arms, route.took)
+    mean = partial(fit.mean, took=route.took, of_sample=analysis.study.of_sample)
+    lost = [stranded(fit.assignment, arm, None, route.took) for arm in arms]
+    if not any(own.is_void for own in lost):
+        return Findings(overlap, sensitivity)
+    shared, assignment = ~(lost[0].rows | lost[1].rows), fit.assignment
+    if any(np.count_nonzero(shared & (assignment.task.target == assignment.place(arm))) < 10 for arm in arms):
+        return Findings(overlap, sensitivity, ("Almost no row has its like under the other treatment.",))
+    effect = mean(arms[1], shared).combined("-", mean(arms[0], shared)).combined("*", Estimate(outcome.sign))
+    return Findings(overlap, sensitivity, (_among_matched(effect, 1 - overlap.unmatched, found.level),))
 
 
 def placebo(analysis: Analysis, contrast: Contrast) -> Answer:
@@ -103,9 +111,7 @@ def _of_doses(analysis: Analysis, contrast: Contrast, route: Route, found: Answe
         [own.weights for own in weightings],
         unmatched=max(own.unsupported for own in weightings),
     )
-    scale = (
-        bias_scale(second.weights - first.weights, response.surface.residuals, task.weights) / contrast.span
-    )
+    scale = bias_scale(second.weights - first.weights, response.residuals, task.weights) / contrast.span
     measured = strengths(dosing.covariates, dosing.doses, task.target, task.weights)
     between = spell(contrast.treatment), spell(contrast.outcome)
     return Findings(overlap, Sensitivity.of(between, found.value or 0.0, found.interval, scale, measured))
@@ -113,12 +119,12 @@ def _of_doses(analysis: Analysis, contrast: Contrast, route: Route, found: Answe
 
 def _of_front_door(analysis: Analysis, contrast: Contrast, route: Route, found: Answer) -> Findings:
     """A hidden cause of the treatment and the outcome does no harm here; one of the mediators does."""
-    door, arms = analysis.router.front_door(route), (contrast.start.code, contrast.end.code)
-    before, surface = door.before, door.after.surface
+    door, arms = analysis.router.mediation(route), (contrast.start.code, contrast.end.code)
+    before, surface = door.outer, door.inner.surface
     target, weights = before.weighting(arms[0], None, route.took).target, np.zeros(before.task.rows)
     for place, other in enumerate(before.arms):
         share = target[before.task.target == place].sum()
-        weights += share * (door.weights(arms[1], None, other) - door.weights(arms[0], None, other))
+        weights += share * (door.weights(other, arms[1], other) - door.weights(other, arms[0], other))
     between = ", ".join(map(spell, route.strategy.mediators)), spell(contrast.outcome)
     scale = bias_scale(weights, surface.residuals, before.task.weights)
     sensitivity = Sensitivity.of(between, found.value or 0.0, found.interval, scale, {})
@@ -145,23 +151,11 @@ def _of_instrument(analysis: Analysis, contrast: Contrast, found: Answer) -> Fin
     return Findings(None, Sensitivity.of(between, found.value or 0.0, reduced.interval, scale, measured))
 
 
-def _where_overlapping(
-    fit: Adjustment, arms: tuple[int, int], took: int | None, sign: int, level: float
-) -> tuple[str, ...]:
-    assignment = fit.assignment
-    shared = ~np.any([stranded(assignment, arm, None, took).rows for arm in arms], axis=0)
-    if any(np.count_nonzero(shared & (assignment.task.target == assignment.place(arm))) < 10 for arm in arms):
-        return ("Almost no row has its like under the other treatment.",)
-    first, second = (fit.mean(arm, shared, took=took) for arm in arms)
-    effect = second.combined("-", first).combined("*", Estimate(sign))
-    share, (low, high) = (
-        assignment.weighting(arms[0], None, took).target[shared].sum(),
-        effect.interval(level),
-    )
-    value, low, high = (float(f"{own:.3g}") for own in (effect.value, low, high))
+def _among_matched(effect: Estimate, share: float, level: float) -> str:
+    value, low, high = (float(f"{own:.3g}") for own in (effect.value, *effect.interval(level)))
     return (
         f"Among the {share:.0%} with overlap, the effect is {value:,g} "
-        f"({level:.0%} interval {low:,g} to {high:,g}).",
+        f"({100 * level:g}% interval {low:,g} to {high:,g})."
     )
 
 
@@ -171,5 +165,5 @@ def _with_error(found: Answer, error: float) -> Answer:
 
 
 def _weights(sample: Sample) -> Doubles:
-    weights = sample.design["weights"]
+    weights = sample.weights
     return np.full(len(sample.rows), 1 / len(sample.rows)) if weights is None else weights / weights.sum()

@@ -21,8 +21,6 @@ from whyso.inference.reweighting import Doubles
 from whyso.runtime.errors import DataError, GraphError, OptionError, suggestion
 from whyso.tables.sources import as_cells, is_pandas, named_columns
 
-_FEWEST_CLUSTERS = 6
-
 
 class Roles(NamedTuple):
     treatment: str
@@ -87,7 +85,9 @@ def working_graph(graph: Any, adjust: Any, hidden: Iterable[str], roles: Roles) 
 def read_weights(data: Any, weights: Any, rows: int) -> Doubles | None:
     if weights is None:
         return None
-    source, name = (data, weights) if isinstance(weights, str) else ({"weights": weights}, "weights")
+    source, name = (
+        (data, weights) if isinstance(weights, str) else ({"weights": _aligned(weights, data)}, "weights")
+    )
     values = chosen_columns(source, [name], {name: "numeric"}).columns[0].values
     _check_length("weights", len(values), rows)
     if len(wrong := np.flatnonzero(~(values >= 0))):
@@ -108,13 +108,11 @@ def read_clusters(data: Any, clusters: Any, rows: int) -> Indices | None:
         if clusters not in labels:
             raise DataError(f"The table has no column {clusters!r}.{suggestion(clusters, labels)}")
         clusters = labels[clusters]
-    cells = as_cells("clusters", clusters)
+    cells = as_cells("clusters", _aligned(clusters, data))
     codes = pd.factorize(cells if isinstance(cells, np.ndarray) else cells.to_pandas())[0].astype(np.intp)
     _check_length("clusters", len(codes), rows)
     if codes.min() < 0:
         raise DataError(f"Row {codes.argmin() + 1} belongs to no cluster.")
-    if codes.max() + 1 < _FEWEST_CLUSTERS:
-        raise DataError(f"Clustered errors need {_FEWEST_CLUSTERS} clusters; there are {codes.max() + 1}.")
     return codes
 
 
@@ -141,6 +139,14 @@ def _asserted(roles: Roles, covariates: Sequence[str]) -> Graph:
 
 def _is_between(graph: Graph, name: str, roles: Roles) -> bool:
     return name in graph.descendants(roles.treatment) and name in graph.ancestors(roles.outcome)
+
+
+def _aligned(values: Any, data: Any) -> Any:
+    """A pandas series that has the frame's own labels goes by them, as it would in pandas."""
+    labels = getattr(values, "index", None)
+    if not (is_pandas(data) and getattr(labels, "is_unique", False) and data.index.is_unique):
+        return values
+    return values.loc[data.index] if len(values) == len(data) and data.index.isin(labels).all() else values
 
 
 def _check_length(option: str, length: int, rows: int) -> None:

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.edges import spell
 from whyso.graphs.formats import ending
@@ -15,7 +17,7 @@ from whyso.inference.effects.details import Details
 from whyso.inference.effects.diagnostics import Imbalance, Overlap
 from whyso.inference.effects.sensitivity import Sensitivity
 from whyso.inference.effects.strategies import Strategy
-from whyso.runtime.errors import OptionError, choose
+from whyso.runtime.errors import OptionError, choose, positive_number
 from whyso.runtime.files import PathLike, write_bytes
 
 if TYPE_CHECKING:
@@ -80,7 +82,9 @@ class Effect(Answer):
 
     def quantiles(self, shares: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 0.9)) -> "pd.DataFrame":
         """How far the treatment moves each quantile of the outcome."""
-        return self._details.quantiles([shares] if isinstance(shares, float) else shares)
+        return self._details.quantiles(
+            [positive_number("A quantile", own) for own in np.ravel(shares).tolist()]
+        )
 
     def test(self) -> "TestResult":
         """Whether the treatment changes the outcome's distribution at all, even if not its mean."""
@@ -116,7 +120,7 @@ class Effect(Answer):
 
     def save(self, path: PathLike, kind: str | None = None) -> None:
         """Write .json, the individual effects as .csv, or as .png or .svg the picture `plot(kind)`."""
-        from whyso.display.effects import figure_content
+        from whyso.display.plotting import figure_content
 
         check_ending(path, kind)
         if ending(path) in (".png", ".svg"):
@@ -162,6 +166,7 @@ class Effect(Answer):
         outcome = spell(self.outcome)
         target = f"the chance of {outcome}={contrast.event.label}" if contrast.event else outcome
         whom = f", among those with {cause}={end}" if contrast.is_on_treated else ""
+        whom += ", in this sample" * self._details.analysis.study.of_sample
         # Beside a named strategy the formula adds nothing, and it is costly for many covariates.
         answer = (
             super()._findings() if self.status != "identified" or name == "formula" else [self._headline()]

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whyso.dependence.choosing import is_constant
 from whyso.inference.effects.adjusting import Adjustment, Mask
 from whyso.inference.effects.doses import Dosing
 from whyso.inference.effects.dosing import DoseResponse
-from whyso.inference.effects.front_door import FrontDoor
+from whyso.inference.effects.front_door import front_door_mean
 from whyso.inference.effects.mediating import Mediation
 from whyso.inference.effects.overlap import supported_mean
 from whyso.inference.effects.strategies import Strategy, estimable, mediating
 from whyso.inference.effects.study import Outcome, Sample, Study
-from whyso.inference.estimate import Estimate, Span
+from whyso.inference.estimate import Span
 from whyso.inference.evaluation.fits import Fits
 from whyso.inference.identification.diagram import Diagram, Nodes
 from whyso.inference.identification.formulas import effect_in
@@ -37,6 +38,11 @@ class Route(NamedTuple):
     conditions: tuple[Event, ...]
     took: int | None = None
     mediators_as: Value | None = None
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """The columns in which a row must have no gap, in causal order."""
+        return (self.treatment, *self.strategy.mediators, self.wanted[0].variable.name)
 
 
 class Router:
@@ -92,7 +98,7 @@ class Router:
         return route if self._has_rows(route) else None
 
     def cases(self, route: Route) -> tuple[Sample, Outcome]:
-        sample = self.study.sample(route.treatment, route.wanted[0].variable.name, *route.strategy.mediators)
+        sample = self.study.representative(route.needed, route.strategy.covariates)
         return sample, sample.outcome(route.wanted)
 
     def adjustment(self, route: Route) -> Adjustment:
@@ -107,9 +113,9 @@ class Router:
             lambda run: DoseResponse.fit(dosing, outcome.values, run, learner),
         )
 
-    def front_door(self, route: Route) -> FrontDoor:
+    def mediation(self, route: Route) -> Mediation:
         sample, outcome = self.cases(route)
-        return FrontDoor.fit(sample, route.treatment, route.strategy, outcome.values)
+        return Mediation.fit(sample, route.treatment, route.strategy, outcome.values)
 
     def _mean(self, route: Route, among: Mask | None) -> Span:
         code = route.setting.code
@@ -118,32 +124,15 @@ class Router:
             notes = (f"{note} The interval is wider for it." for note in response.dosing.notes(code, among))
             return Span.point(response.mean(code, among), tuple(notes))
         if route.strategy.name == "front door":
-            span = self.front_door(route).mean(code, among, route.took)
-            if np.isin(self.cases(route)[1].values, (0, 1)).all():
-                return Span.point(Estimate(min(max(span.low.value, 0), 1), span.low.replicates), span.notes)
-            return span
+            return front_door_mean(self.mediation(route), code, among, route.took)
         if route.mediators_as is None or route.mediators_as == route.setting:
-            return supported_mean(self.adjustment(route), code, among, route.took)
-        mediation, other = self._mediation(route), route.mediators_as.code
-        return Span.point(
-            mediation.mean(code, other, among, took=route.took), mediation.notes(code, other, among)
-        )
-
-    def _mediation(self, route: Route) -> Mediation:
-        (sample, outcome), total, study = self.cases(route), self.adjustment(route), self.study
-        covariates, mediators = map(sample.columns, (route.strategy.covariates, route.strategy.mediators))
-        learners = {"treatment_learner": study.treatment_learner, "outcome_learner": study.outcome_learner}
-        return sample.once(
-            (Mediation, route.treatment, route.strategy, outcome.values),
-            lambda run: Mediation.fit(total, covariates, mediators, run, **learners),
-        )
+            return supported_mean(self.adjustment(route), code, among, route.took, self.study.of_sample)
+        return self.mediation(route).mean(code, route.mediators_as.code, among, route.took)
 
     def _has_rows(self, route: Route) -> bool:
         """Whether an estimator suits the treatment, and has two rows for each of its values."""
         try:
-            taken = self.study.sample(
-                route.treatment, route.wanted[0].variable.name, *route.strategy.mediators
-            )
+            taken = self.study.sample(*route.needed)
         except DataError:
             return False
         values = taken.column(route.treatment).values
@@ -160,6 +149,10 @@ class Router:
         """Whether every table behind the answer is well filled, so that their exact sum is best."""
         study, outcome = self.study, route.wanted[0].variable.name
         if study.weights is not None or (study.outcome_learner, study.treatment_learner) != ("auto", "auto"):
+            return False
+        if study.of_sample or is_constant(
+            study.columns[outcome]
+        ):  # a table would be sure of what never varied
             return False
         key = (diagram, route.treatment, outcome, route.strategy)
         if key not in self._is_exact:

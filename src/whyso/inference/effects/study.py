@@ -10,17 +10,21 @@ import numpy as np
 
 from whyso.inference.effects.adjusting import Adjustment, Assignment, Mask
 from whyso.inference.effects.crossfitting import Indices
+from whyso.inference.effects.dropouts import dropout_weights
 from whyso.inference.estimate import Estimate, Span
 from whyso.inference.evaluation.fits import FEWEST_ROWS
 from whyso.inference.queries.tree import Event
 from whyso.inference.queries.vocabulary import category_numbers
 from whyso.inference.reweighting import Doubles, Reweighting
-from whyso.runtime.errors import DataError
+from whyso.runtime.errors import DataError, LimitError
 from whyso.runtime.running import Run, Stopped
 from whyso.tables.names import listing
 from whyso.tables.table import Column
 
 T = TypeVar("T")
+
+_WIDEST = 1e30
+"""The learners work in single precision."""
 
 
 class Outcome(NamedTuple):
@@ -54,7 +58,13 @@ class Study:
     jobs: int | None = None
     deadline: float | None = None
     """On the monotonic clock."""
+    of_sample: bool = False
+    """Whether errors are for people with just these rows' covariates, and not for their population."""
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the fits, which come out the same when they are next needed."""
+        return vars(self) | {"_kept": {}}
 
     def once(self, key: Hashable, work: Callable[[Run], T]) -> T:
         if key not in self._kept:
@@ -75,12 +85,29 @@ class Study:
                 f"An effect needs {FEWEST_ROWS} rows with no gap in {listing(complete)}; "
                 f"there are {len(rows)}."
             )
-        return Sample(self, rows, _digest(rows))
+        return Sample(self, rows, None if self.weights is None else self.weights[rows], _digest(rows))
+
+    def representative(self, complete: tuple[str, ...], covariates: tuple[str, ...]) -> "Sample":
+        """`sample`, weighted to stand for the rows that it drops. `complete` is in causal order."""
+        sample, rows = self.sample(*complete), len(self.reweighting.groups)
+        if len(sample.rows) == rows:
+            return sample
+        needed, given = ([self.columns[name] for name in names] for names in (complete, covariates))
+        start = np.ones(rows) if self.weights is None else self.weights
+        learner = "linear" if self.treatment_learner == "linear" else "auto"
+        weights = self.once(
+            (dropout_weights, complete, covariates),
+            lambda run: dropout_weights(needed, given, start, run, learner, self.seed),
+        )
+        if weights is None:
+            return sample
+        return sample._replace(weights=weights[sample.rows], key=sample.key + _digest(weights))
 
 
 class Sample(NamedTuple):
     study: Study
     rows: Indices
+    weights: Doubles | None
     key: bytes
 
     def column(self, name: str) -> Column:
@@ -95,9 +122,9 @@ class Sample(NamedTuple):
     @property
     def design(self) -> dict[str, Any]:
         """How the rows were sampled, as the estimators take it."""
-        weights, clusters = self.study.weights, self.study.clusters
+        clusters = self.study.clusters
         return {
-            "weights": None if weights is None else weights[self.rows],
+            "weights": self.weights,
             "clusters": None if clusters is None else np.unique(clusters[self.rows], return_inverse=True)[1],
             "seed": self.study.seed,
         }
@@ -113,6 +140,8 @@ class Sample(NamedTuple):
     def numbers(self, name: str) -> Doubles:
         column = self.column(name)
         if column.kind == "numeric":
+            if (reach := np.ptp(column.values)) and not 1 / _WIDEST <= reach <= _WIDEST:
+                raise LimitError(f"The values of {name!r} span {reach:.0e}. Give them in other units.")
             return column.values
         return np.array(category_numbers(column) or range(len(column.categories)), float)[
             column.values.astype(np.intp)

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from whyso.inference.effects.covariates import Singles
-from whyso.inference.effects.crossfitting import FOLDS, Indices, Task
+from whyso.inference.effects.crossfitting import FOLDS, Indices, Task, in_proportion
 from whyso.inference.reweighting import Doubles
 from whyso.runtime.errors import OptionError
 from whyso.runtime.running import Run
@@ -54,20 +54,21 @@ def fit_estimator(estimator: Any, task: Task, run: Run) -> Folded:
     from sklearn.utils.validation import has_fit_parameter
 
     name, is_weighted = type(estimator).__name__, np.ptp(task.weights) > 0
-    if is_weighted and not has_fit_parameter(estimator, "sample_weight"):
-        raise OptionError(f"The rows have weights, which {name} does not take.")
+    takes_weights = is_weighted and has_fit_parameter(estimator, "sample_weight")
     gives_chances = is_classifier(estimator)
     if gives_chances and not (hasattr(estimator, "predict_proba") and np.isin(task.target, (0, 1)).all()):
         raise OptionError(f"{name} is a classifier, so it needs predict_proba and a target of 0 and 1.")
 
     def fit_arm(rows: Indices) -> Model:
-        target, weights = task.target[rows], task.weights[rows]
+        if is_weighted and not takes_weights:
+            rows = rows[in_proportion(task.weights[rows], len(rows))]
+        target, weights = task.target[rows], task.weights[rows] if takes_weights else None
         if not task.features.shape[1] or np.ptp(target) == 0:
             return lambda features: np.full(len(features), np.average(target, weights=weights))
         model = clone(estimator)
         unseeded = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
         model.set_params(**dict.fromkeys(unseeded, task.seed % 2**32))
-        model.fit(task.features[rows], target, **({"sample_weight": weights} if is_weighted else {}))
+        model.fit(task.features[rows], target, **({"sample_weight": weights} if takes_weights else {}))
         return (lambda features: model.predict_proba(features)[:, 1]) if gives_chances else model.predict
 
     def fit(rows: Indices) -> Model:
@@ -114,7 +115,7 @@ def fit_trees(task: Task, run: Run) -> Folded | None:
         def model(features: Singles) -> Doubles:
             bins = binned(features)
             by_arm = (np.hstack([bins, np.tile(arm, (len(bins), 1))]) for arm in arms)
-            return spread * np.column_stack([trees.predict(part) for part in by_arm])
+            return np.column_stack([spread * trees.predict(part) for part in by_arm])
 
         return model
 

@@ -50,7 +50,8 @@ def likeliest(moments: Moments, basis: Basis, start: Prior | None, rounds: int, 
     first = np.where(families == FREE, 1e4, 0.3 / members[families]) * spread
     variances, noises = start or (first, np.full(len(counts), noise or spread / 2))
     scales = members / np.maximum(np.bincount(families, 1 / variances), 1e-300)
-    for _ in range(rounds):
+    done, more = 0, 0.0
+    while (done := done + 1) <= rounds + more:
         factor = cholesky(np.tensordot(1 / noises, grams, 1), variances)
         means = solve(factor, (1 / noises) @ crosses)
         inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
@@ -67,4 +68,6 @@ def likeliest(moments: Moments, basis: Basis, start: Prior | None, rounds: int, 
             spare = np.maximum(counts - learnt.sum() * counts / counts.sum(), 0.1 * counts)
             pooled = max(errors.sum() / spare.sum(), 1e-9 * spread)
             noises = np.maximum((errors + _POOLED_ROWS * pooled) / (spare + _POOLED_ROWS), pooled / 20)
+            # Variances start at the signal's scale. The fainter the noise, the longer idle ones take to fall.
+            more = 0 if start else max(4 * np.log10(spread / pooled) - 10, 0)
     return Prior(variances, noises)

@@ -30,7 +30,8 @@ def index_basis(task: Task, direction: Doubles) -> tuple[Basis, Prior] | None:
     """
     arms, width = len(task.shares), len(direction)
     whole = replace(task, folds=np.zeros_like(task.folds))
-    link = turn = None
+    link: Ridge | None = None
+    turn: Ridge | None = None
     for step in range(_MOST_STEPS):
         spread = float(np.std(task.features @ direction))
         if not spread > 0:
@@ -38,7 +39,7 @@ def index_basis(task: Task, direction: Doubles) -> tuple[Basis, Prior] | None:
         direction = direction / spread
         index = task.features @ direction
         powers = partial(_powers, direction, np.clip([index.min(), index.max()], -_REACH, _REACH))
-        link = Ridge(Design(_link_basis(powers, arms), whole), whole, link and link.prior, rounds=3)
+        link = Ridge(Design(_link_basis(powers, arms), whole), whole, link.prior if link else None, rounds=3)
         slopes = _slopes(link, powers)
         slope = task.own(slopes(task.features))
         # With the slope in the features, the direction is an ordinary regression's coefficients.

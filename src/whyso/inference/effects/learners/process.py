@@ -30,7 +30,9 @@ def process_terms(task: Task, sizes: Doubles, rows: int) -> Terms:
     bands = np.log2(1 + np.arange(len(landmarks)) / 4).astype(np.intp)
 
     def terms(features: Singles) -> Singles:
-        return (mixing.T @ _kernel(centres, features.clip(-_REACH, _REACH) * stretch)).T.astype(np.float32)
+        return np.asarray(
+            (mixing.T @ _kernel(centres, features.clip(-_REACH, _REACH) * stretch)).T, np.float32
+        )
 
     return Terms(terms, bands, np.zeros_like(bands), np.arange(min(len(bands), rank // 2)))
 

@@ -27,7 +27,7 @@ class Ridge:
         noise: float | None = None,
     ) -> None:
         self.design, self.basis, self.task = design, design.basis, task
-        counts = np.bincount(task.arms, task.weights)
+        counts = np.asarray(np.bincount(task.arms, task.weights), float)
         self._centres = np.bincount(task.arms, task.weights * task.target) / counts
         centred = task.target - self._centres[task.arms]
         self._sums: dict[tuple[int, int], Doubles] = defaultdict(lambda: np.zeros(()))
