@@ -11,6 +11,7 @@ from whyso.cli.options import Json, Reading, Seed, check_outputs, report, show
 
 _AS_FOUND = Reading()
 _OfMethod = Parameter(group="Tuning the method")
+_OfSeries = Parameter(group="Time series")
 
 
 def discover(
@@ -24,6 +25,9 @@ def discover(
     hidden: bool = False,
     experiments: Annotated[tuple[str, ...], Parameter(metavar="COLUMN", show_default=False)] = (),
     targets: Annotated[tuple[str, ...], Parameter(metavar="LABEL=NAME", show_default=False)] = (),
+    lags: Annotated[str | None, _OfSeries] = None,
+    time: Annotated[str | None, _OfSeries] = None,
+    unit: Annotated[str | None, _OfSeries] = None,
     method: str = "auto",
     resamples: int = 16,
     time_limit: float | None = None,
@@ -52,6 +56,9 @@ def discover(
         hidden: Allow for common causes that were not measured.
         experiments: The column that labels each row's condition. Repeat it for indicator columns.
         targets: A column that a condition acts on. Repeat it for more; LABEL= marks an observational one.
+        lags: The most steps that an effect may take, or auto.
+        time: The column that tells the time. By default one of dates, or else the order of the rows.
+        unit: The column that tells apart several runs, sites or subjects.
         method: auto, boss, ges, lingam, cam, cgnn, pairwise, pc or fci.
         resamples: Searches on half the rows, which give the confidence. 0 for none.
         time_limit: Seconds after which to return the best so far.
@@ -97,6 +104,9 @@ def discover(
         hidden=hidden,
         experiments=experiments or None,
         targets=by_label or None,
+        lags=int(lags) if lags and lags.isdecimal() else lags,
+        time=time,
+        unit=unit,
         resamples=resamples,
         seed=seed,
         jobs=jobs,

@@ -1,6 +1,6 @@
 """From a table to a causal graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from whyso.discovery.catalogue import named_method
@@ -9,11 +9,15 @@ from whyso.discovery.method import Method
 from whyso.discovery.problem import pose
 from whyso.discovery.result import Discovery
 from whyso.discovery.searching import search
+from whyso.discovery.series.lagging import column_name
+from whyso.discovery.series.memory import allowing_for_memory
+from whyso.discovery.series.window import pose_series
 from whyso.discovery.voting import vote
-from whyso.graphs.graph import Graph, as_skeleton
+from whyso.graphs.graph import Edge, Graph, as_skeleton
 from whyso.graphs.knowledge import as_knowledge
 from whyso.runtime.errors import LimitError, OptionError, whole_number
 from whyso.runtime.running import Run
+from whyso.tables.timeline import as_series
 
 MOST_RESAMPLES = 10_000
 DESCRIBING_ROWS = 5_000
@@ -28,6 +32,9 @@ def discover(
     hidden: bool = False,
     experiments: Any = None,
     targets: Mapping[Any, Any] | None = None,
+    lags: int | str | None = None,
+    time: str | Sequence[str] | None = None,
+    unit: str | Sequence[str] | None = None,
     resamples: int = 16,
     types: Mapping[str, str] | None = None,
     seed: int = 0,
@@ -47,6 +54,9 @@ def discover(
             label for each row.
         targets: By label, the columns that a condition acts on; an empty list if it is observational. The
             other conditions' targets are inferred.
+        lags: For a time series, the most steps that an effect may take, or "auto" to choose that.
+        time: The column that tells the time. By default one of dates, or else the order of the rows.
+        unit: The column that tells apart several runs, sites or subjects.
         resamples: Further searches, each on half the rows, that vote on the edges. With 0 there is one
             search and no confidence.
         types: Overrides the kind of a column: numeric, binary, categorical or ignore.
@@ -63,8 +73,22 @@ def discover(
         raise LimitError(f"resamples can be at most {MOST_RESAMPLES:,}; got {resamples:,}.")
     seed, run = whole_number("seed", seed), Run(jobs, time_limit)
     known, links = as_knowledge(knowledge), None if skeleton is None else as_skeleton(skeleton)
-    table, conditions = split_conditions(data, experiments, targets, types)
-    problem = pose(table, known, links, conditions, seed)
+    if lags is None and (time is not None or unit is not None or chosen.needs_lags):
+        lags = "auto"
+    if lags is None:
+        table, conditions = split_conditions(data, experiments, targets, types)
+        problem = (
+            allowing_for_memory(table, chosen, known, seed) if links is None and conditions is None else None
+        )
+        problem = problem or pose(table, known, links, conditions, seed)
+    else:
+        if experiments is not None or targets is not None:
+            raise OptionError("A series cannot have experiments. Make the condition a column of its own.")
+        series = as_series(data, time=time, unit=unit, types=types)
+        table = series.table
+        problem = pose_series(
+            series, chosen, lags, known, links, seed, Run(jobs, time_limit and time_limit / 4)
+        )
     done = search(chosen, problem, resamples, seed, run, progress)
     main, resampled, names = done.main, done.resampled, problem.names
     agreed, votes, confounded = vote(main, resampled, problem.rules, names, chosen.kind)
@@ -76,9 +100,15 @@ def discover(
             f"Stopped at the time limit of {time_limit:g} s: this is the best so far.{progress_made}"
         )
     confident = bool(resampled) or (resamples > 0 and not run.stopped)
+    window = problem.lagging.lags if problem.lagging and lags is not None else 0
+    origins = {name: problem.origin(column) for column, name in enumerate(names)}
+    edges = [_with_lag(edge, origins) for edge in agreed.edges(names, chosen.kind)]
+    confidences = {
+        (problem.origin(a)[0], names[b], problem.origin(a)[1]): share for (a, b), share in votes.items()
+    }
     return Discovery(
-        graph=Graph(agreed.edges(names, chosen.kind), nodes=table.names, kind=chosen.kind),
-        confidences={(names[a], names[b], 0): share for (a, b), share in votes.items()}
+        graph=Graph([edge for edge in edges if edge.lag <= window], nodes=table.names, kind=chosen.kind),
+        confidences={arrow: share for arrow, share in confidences.items() if arrow[2] <= window}
         if confident
         else None,
         method=chosen,
@@ -93,5 +123,21 @@ def discover(
         _separations=main.separations,
         _generator=main.generator,
         targets=done.targets,
-        _contexts=done.contexts,
+        _contexts=done.contexts or _causes_beyond(window, edges),
+        lags=window,
     )
+
+
+def _with_lag(edge: Edge, origins: Mapping[str, tuple[str, int]]) -> Edge:
+    """An edge between columns of a lagged table, as one between variables."""
+    (source, lag), (target, other_lag) = origins[edge.source], origins[edge.target]
+    return Edge(target, edge.mark, source, other_lag) if other_lag else Edge(source, edge.mark, target, lag)
+
+
+def _causes_beyond(window: int, edges: Sequence[Edge]) -> dict[str, list[str]]:
+    """By effect, the earlier values that the search held fixed but the graph does not show."""
+    causes: dict[str, list[str]] = {}
+    for edge in sorted(edges):
+        if edge.lag > window:
+            causes.setdefault(edge.target, []).append(column_name(edge.source, edge.lag))
+    return causes

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from whyso.discovery.series.lagging import column_name
 from whyso.graphs.edges import Edge
 from whyso.regression.effects import Effect, Variable, describe_effect
 from whyso.tables.table import Column, Table
@@ -16,6 +17,7 @@ class EdgeRow(NamedTuple):
     cause: str
     mark: str
     effect: str
+    lag: int
     link_confidence: float | None
     confidence: float | None
     sign: str
@@ -34,25 +36,33 @@ def edge_rows(
         )
         for column in sample.columns
     }
+    parents: dict[str, set[str]] = {name: set() for name in found.graph.nodes}
+    for edge in found.graph.edges:
+        if edge.mark == "->":
+            parents[edge.target].add(column_name(edge.source, edge.lag))
     rows = {}
     for edge in found.graph.edges:
         link = arrow = None
         if found.confidences is not None:
-            arrow = found.confidence(edge.source, edge.target)
-            hidden = found.confounding(edge.source, edge.target)
-            link = round(min(arrow + found.confidence(edge.target, edge.source) + hidden, 1.0), 6)
+            arrow = found.confidence(edge.source, edge.target, edge.lag)
+            hidden = found.confounding(edge.source, edge.target, edge.lag)
+            reverse = 0.0 if edge.lag else found.confidence(edge.target, edge.source, 0)
+            link = round(min(arrow + reverse + hidden, 1.0), 6)
             arrow = hidden if edge.mark == "<->" else arrow
         effect = Effect("", math.nan)
-        if edge.source in variables and edge.target in variables:
-            others = sorted((variables.keys() - {edge.source}) & set(found.graph.parents(edge.target)))
+        cause = column_name(edge.source, edge.lag)
+        if cause in variables and edge.target in variables:
+            others = sorted((variables.keys() & parents[edge.target]) - {cause})
             others += contexts.get(edge.target, ())
             effect = describe_effect(
-                variables[edge.target], variables[edge.source], [variables[name] for name in others]
+                variables[edge.target], variables[cause], [variables[name] for name in others]
             )
         strength = None if math.isnan(effect.strength) else round(effect.strength, 4)
-        rows[edge] = EdgeRow(edge.source, edge.mark, edge.target, link, arrow, effect.sign, strength)
+        rows[edge] = EdgeRow(
+            edge.source, edge.mark, edge.target, edge.lag, link, arrow, effect.sign, strength
+        )
     return dict(
-        sorted(rows.items(), key=lambda item: [-(value or 0) for value in (*item[1][3:5], item[1].strength)])
+        sorted(rows.items(), key=lambda item: [-(value or 0) for value in (*item[1][4:6], item[1].strength)])
     )
 
 

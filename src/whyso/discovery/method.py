@@ -72,10 +72,16 @@ class Method(ABC):
     """The kind of graph that it finds: "pag" if it allows hidden causes."""
     votes_by_restarts = False
     """Whether one search brings its own repeats, in place of subsamples."""
+    takes_lags = True
+    """Whether it can search a series, by obeying the rules on a lagged table."""
     needs_lags = False
     """Whether it works only on a series, so that `task.lagging` is always set."""
     steadied = True
     """Whether a series is first freed of trends, seasons and level shifts. If not, it is seen untouched."""
+
+    def for_series(self, table: Table, lagging: Lagging) -> "Method":
+        """Its counterpart for this lagged table, which may hold what all the searches need to know of it."""
+        return self
 
     def depth(self, lags: int) -> int:
         """The longest lag that its table must hold, to find arrows of up to `lags` steps."""

@@ -1,5 +1,6 @@
 """From the user's table and knowledge to the columns, rules and rows that a search reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from whyso.discovery.canonical import column_order, row_order
 from whyso.discovery.experiments.conditions import Conditions
 from whyso.discovery.method import Plan
 from whyso.discovery.rules import Rules
+from whyso.discovery.series.lagging import Lagging
 from whyso.graphs.graph import Graph
 from whyso.graphs.knowledge import Knowledge
 from whyso.runtime.errors import DataError
@@ -29,11 +31,31 @@ class Problem:
     rows: NDArray[np.intp]
     """The rows to search, shuffled."""
     conditions: Conditions | None
+    lagging: Lagging | None = None
+    blocks: NDArray[np.intp] | None = None
+    """In a series, each row's stretch of time. A subsample takes a stretch whole or not at all."""
+
+    def origin(self, column: int) -> tuple[str, int]:
+        """The variable and the lag that a search's number stands for."""
+        if self.lagging is None or column >= self.lagging.columns:
+            return self.names[column], 0
+        variable, lag = self.lagging.origin(column)
+        return self.names[variable], lag
 
 
 def pose(
     table: Table, known: Knowledge, links: Graph | None, conditions: Conditions | None, seed: int
 ) -> Problem:
+    usable, names, rules = arrange(
+        table, known, links, set().union(*(conditions.known.values() if conditions else ()))
+    )
+    return Problem(usable, names, rules, _informative_rows(usable, conditions, seed), conditions)
+
+
+def arrange(
+    table: Table, known: Knowledge, links: Graph | None, wanted: Iterable[str]
+) -> tuple[Table, list[str], Rules]:
+    """A problem's table, names and rules. Of columns that repeat each other, the wanted ones stay."""
     if len(table.columns) < 2:
         raise DataError(
             " ".join([f"A graph needs at least two columns; found {len(table.columns)}.", *table.notes])
@@ -42,14 +64,13 @@ def pose(
     rules = Rules.among(table.names, known, links)
 
     mentioned = {name for group in (*known.required, *known.forbidden, *known.tiers) for name in group}
-    mentioned = mentioned.union(*(conditions.known.values() if conditions else ()))
+    mentioned = mentioned.union(wanted)
     linked = {table.names[position] for position in np.flatnonzero(rules.forced.any(axis=0))}
     usable = set_aside_redundant(table, keep=[*sorted(linked), *sorted(mentioned)])
     usable = usable.select(column_order(usable))
     names = [*usable.names, *sorted(set(table.names) - set(usable.names))]
     position_of = {name: position for position, name in enumerate(table.names)}
-    rules = rules.select([position_of[name] for name in names])
-    return Problem(usable, names, rules, _informative_rows(usable, conditions, seed), conditions)
+    return usable, names, rules.select([position_of[name] for name in names])
 
 
 def with_labels(table: Table, conditions: Conditions | None) -> Table:

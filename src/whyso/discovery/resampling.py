@@ -16,12 +16,19 @@ MEMORY_BUDGET = 6 << 30
 
 
 def search_and_resample(
-    method: Method, plan: Plan, task: Task, rows: Rows, resamples: int, strata: Rows | None = None
+    method: Method,
+    plan: Plan,
+    task: Task,
+    rows: Rows,
+    resamples: int,
+    strata: Rows | None = None,
+    blocks: Rows | None = None,
 ) -> tuple[Finding, list[Finding]]:
     """The main finding, and those of the subsamples that finished in time.
 
     Subsamples come in pairs that share no row. They are drawn without replacement: repeated rows would
-    look like ties, and like structure. Each search gets its share of every stratum.
+    look like ties, and like structure. Each search gets its share of every stratum. Rows in a
+    block depend on each other, so they fall in the same half.
     """
     run, room = task.run, Semaphore(max(1, MEMORY_BUDGET // max(plan.memory, 1)))
     seed = int(task.rng.integers(2**63))
@@ -38,7 +45,12 @@ def search_and_resample(
                 chosen = (rows if strata is None else _interleaved(rows, strata)[0])[: plan.rows]
             else:
                 pair, half = divmod(number - 1, 2)
-                chosen = _half(rows, plan.rows, half, strata, np.random.default_rng([seed, 1, pair]))
+                rng = np.random.default_rng([seed, 1, pair])
+                if blocks is None:
+                    chosen = _half(rows, plan.rows, half, strata, rng)
+                else:
+                    is_inside = rng.permutation(blocks.max() + 1)[blocks[rows]] % 2 == half
+                    chosen = rng.permutation(rows[is_inside])[: (plan.rows + 1) // 2]
             own = replace(
                 task,
                 table=task.table.take(chosen),

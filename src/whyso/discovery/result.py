@@ -12,12 +12,13 @@ from whyso.discovery.edge_rows import EdgeRow, edge_rows
 from whyso.discovery.experiments.ranking import Experiment, rank_experiments
 from whyso.discovery.method import Method
 from whyso.discovery.separations import Separations
+from whyso.discovery.series.lagging import column_name
 from whyso.discovery.summary import display, headline
 from whyso.display.pictures import PICTURE_ENDINGS, EdgeStyle, save_picture
 from whyso.display.text import aligned_table, html_table
 from whyso.graphs.formats import ending, write_rows
 from whyso.graphs.graph import Edge, Graph
-from whyso.runtime.errors import GraphError, OptionError, suggestion
+from whyso.runtime.errors import GraphError, OptionError, suggestion, whole_number
 from whyso.runtime.files import PathLike, write_bytes
 from whyso.tables.table import Table
 
@@ -61,6 +62,8 @@ class Discovery:
     targets: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
     """With experiments: by condition, the columns that it acts on, and how sure that is."""
     _contexts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    lags: int = 0
+    """For a series, the longest lag that was searched."""
 
     @property
     def generator(self) -> Any:
@@ -69,19 +72,22 @@ class Discovery:
             raise OptionError("Only CGNN trains a generator. For a model of any graph, use whyso.fit.")
         return self._generator
 
-    def confidence(self, cause: str, effect: str, lag: int = 0) -> float:
+    def confidence(self, cause: str, effect: str, lag: int | None = None) -> float:
         """How sure it is, from 0 to 1, that cause -> effect. An unoriented link counts half each way.
 
-        In a pag, cause o-> effect counts half, and its other half goes to `confounding`.
+        In a pag, cause o-> effect counts half, and its other half goes to `confounding`. In a series,
+        the cause is `lag` steps earlier; by default, at whichever lag is surest.
         """
         self._check_names(cause, effect)
-        return self._voted().get((cause, effect, lag), 0.0)
+        if lag is not None:
+            return self._voted().get((cause, effect, whole_number("lag", lag)), 0.0)
+        return max(self._voted().get((cause, effect, each), 0.0) for each in range(self.lags + 1))
 
-    def confounding(self, x: str, y: str) -> float:
+    def confounding(self, x: str, y: str, lag: int = 0) -> float:
         """How sure it is, from 0 to 1, that x <-> y. It is 0 unless the method allows hidden causes."""
         self._check_names(x, y)
         self._voted()
-        return self._hidden.get(frozenset((x, y)), 0.0)
+        return self._hidden.get(frozenset((column_name(x, lag), y)), 0.0)
 
     def separation(self, x: str, y: str) -> Separation | None:
         """What made x and y independent in the search on all the rows; None if it found no such set."""
@@ -111,12 +117,14 @@ class Discovery:
         import pandas as pd
 
         numbers = dict.fromkeys(("link_confidence", "confidence", "strength"), float)
-        return pd.DataFrame(list(self._rows.values()), columns=list(EdgeRow._fields)).astype(numbers)
+        return pd.DataFrame(self._records(), columns=self._fields).astype(numbers)
 
     def next_experiments(self) -> "pd.DataFrame":
         """The variables, by how many edges an intervention on each should settle, and which edges."""
         import pandas as pd
 
+        if self.lags:
+            raise OptionError("next_experiments needs a graph without lags.")
         doubts = {
             edge: min(2 * (1 - row.confidence / row.link_confidence), 1.0) * row.link_confidence
             for edge, row in self._rows.items()
@@ -135,7 +143,7 @@ class Discovery:
             "format": "whyso-discovery",
             "version": 1,
             "graph": self.graph.to_dict(),
-            "edges": [row._asdict() for row in self._rows.values()],
+            "edges": [dict(zip(self._fields, record, strict=True)) for record in self._records()],
             "confidences": arrows,
             "method": repr(self.method),
             "kinds": dict(self.kinds),
@@ -160,7 +168,7 @@ class Discovery:
         elif suffix == ".json":
             write_bytes(path, f"{self.to_json()}\n".encode())
         else:
-            text = write_rows(EdgeRow._fields, self._rows.values(), "," if suffix == ".csv" else "\t")
+            text = write_rows(self._fields, self._records(), "," if suffix == ".csv" else "\t")
             write_bytes(path, text.encode(errors="backslashreplace"))
 
     def summary(self, most_edges: int | None = None) -> str:
@@ -206,11 +214,15 @@ class Discovery:
 
     def _evidence(self) -> dict[str, Any]:
         """The parts of the JSON form that only some methods have."""
-        parts: dict[str, Any] = {}
+        parts: dict[str, Any] = {"lags": self.lags} if self.lags else {}
         if self.targets:
             parts["targets"] = {label: dict(own) for label, own in self.targets.items()}
         if self.graph.kind == "pag" and self.confidences is not None:
-            shares = sorted((*sorted(pair), share) for pair, share in self._hidden.items())
+            shares = sorted(
+                (*sorted(pair), share)
+                for pair, share in self._hidden.items()
+                if self.lags or pair <= self.kinds.keys()
+            )
             parts["confounding"] = [{"x": x, "y": y, "confidence": share} for x, y, share in shares]
         if self._separations is not None:
             # All pairs would dwarf the graph. Directions rest on those with a neighbour in common.
@@ -222,6 +234,14 @@ class Discovery:
                 )
             ]
         return parts
+
+    @property
+    def _fields(self) -> list[str]:
+        return [name for name in EdgeRow._fields if self.lags or name != "lag"]
+
+    def _records(self) -> list[list[Any]]:
+        fields = self._fields
+        return [[getattr(row, name) for name in fields] for row in self._rows.values()]
 
     def _display(self, most_edges: int | None) -> tuple[list[str], list[list[str]], list[str]]:
         return display(self, list(self._rows.values()), self._sample.names, most_edges)

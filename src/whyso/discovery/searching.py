@@ -54,6 +54,8 @@ def _searched(
     main, plan = Finding(), Plan(len(rows), 0)
     resampled: list[Finding] = []
     if len(table.columns) > 1:
+        if problem.lagging is not None:
+            method = method.for_series(table, problem.lagging)
         labelled = with_labels(table, problem.conditions)
         strata = None if problem.conditions is None else problem.conditions.codes
         # The clock starts after any compiling, so that a time limit means the same on every run.
@@ -61,9 +63,9 @@ def _searched(
         plan = replace(plan, rows=min(plan.rows, len(rows)))
         rules = problem.rules.select(range(len(table.columns)))
         with run, progress_bar("Searching", progress) as advance:
-            task = Task(labelled, rules, np.random.default_rng(seed), run, advance)
+            task = Task(labelled, rules, np.random.default_rng(seed), run, advance, lagging=problem.lagging)
             main, resampled = run.call(
-                lambda: search_and_resample(method, plan, task, rows, resamples, strata)
+                lambda: search_and_resample(method, plan, task, rows, resamples, strata, problem.blocks)
             )
     notes = [*table.notes, *notes_on_rows(table, rows, plan), *plan.notes, *main.notes]
     return Searches(main, resampled, plan.rows, notes, table)

@@ -25,9 +25,10 @@ def headline(found: "Discovery") -> str:
     edges = len(found.graph.edges)
     repeats = "restarts" if found.method.votes_by_restarts else "subsamples"
     basis = f"confidence from {found.resamples} {repeats}" if found.resamples else "no confidence"
+    rows = f"steps, at lags up to {found.lags}" if found.lags else "rows"
     return (
         f"{edges or 'No'} {'edge' if edges == 1 else 'edges'} among {len(found.graph.nodes):,} columns, "
-        f"from {found.rows:,} rows ({type(found.method).__name__}; {basis})"
+        f"from {found.rows:,} {rows} ({type(found.method).__name__}; {basis})"
     )
 
 
@@ -44,6 +45,7 @@ def display(
         "cause": [row.cause for row in shown],
         "": [row.mark for row in shown],
         "effect": [row.effect for row in shown],
+        "lag": [str(row.lag) for row in shown],
         "link": [rounded(row.link_confidence) for row in shown],
         "direction": [rounded(row.confidence) for row in shown],
         "sign": [row.sign for row in shown],
@@ -53,6 +55,10 @@ def display(
     if found.confidences is None:
         del columns["link"], columns["direction"]
         key = _KEY.partition("\n")[2]
+    if found.lags:
+        key += "\nlag: how many steps the effect follows its cause."
+    else:
+        del columns["lag"]
     if found.graph.kind == "pag":
         key = key.replace(" --: direction unknown.", f"\n{_PAG_KEY}")
     closing = [key] if shown else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from whyso.runtime.naming import lagged_name
 from whyso.tables.table import Table
 
 
@@ -32,14 +33,15 @@ class Lagging:
         return variable, lag
 
 
-def lagged_name(name: str, lag: int) -> str:
-    return f"{name}[t-{lag}]" if lag else name
+def column_name(name: str, lag: int) -> str:
+    """The present keeps its plain name, which is what notes and the graph should show."""
+    return lagged_name(name, lag) if lag else name
 
 
 def lagged_table(table: Table, history: Sequence[NDArray[np.intp]]) -> Table:
     """`history[lag]` holds, for each row of the result, the row of `table` that many steps before."""
     columns = tuple(
-        replace(column, name=lagged_name(column.name, lag), values=column.values[rows])
+        replace(column, name=column_name(column.name, lag), values=column.values[rows])
         for lag, rows in enumerate(history)
         for column in table.columns
     )

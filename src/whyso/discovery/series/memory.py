@@ -1,0 +1,129 @@
+"""Plain tables whose rows turn out to follow each other in time."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.fft import irfft, rfft
+
+from whyso.discovery.method import Method
+from whyso.discovery.problem import Problem
+from whyso.discovery.series.posing import SeriesPoser
+from whyso.graphs.knowledge import Knowledge
+from whyso.regression.basis import numeric_basis, standardised
+from whyso.regression.vectors import Doubles
+from whyso.tables.names import listing
+from whyso.tables.table import Column, Table
+from whyso.tables.timeline import Series
+
+GLANCE = 2_048
+"""How many of the first rows are looked at."""
+REACH = 32
+STRONG = 2.0
+"""The factor by which memory may widen the variance of a correlation before a link's cost fails to cover it."""
+FEWEST_ROWS = 40
+LAGS = 2
+MOST_COLUMNS = 900
+
+
+def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: int) -> Problem | None:
+    """The table as a series, if two or more columns remember earlier rows and no sorting explains that."""
+    if not method.takes_lags or table.rows < FEWEST_ROWS or not 1 < len(table.columns) <= MOST_COLUMNS:
+        return None
+    if len(names := remembering(table)) < 2:
+        return None
+    note = (
+        f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series. The search held "
+        "those rows fixed, and shows only links within a row. To see links across time, give lags."
+    )
+    series = Series(
+        replace(table, notes=(*table.notes, note)), np.arange(table.rows), np.zeros(table.rows, np.intp)
+    )
+    poser = SeriesPoser(series, method, known, None, requires_same_step=True)
+    return poser.pose(LAGS, seed)
+
+
+def remembering(table: Table) -> list[str]:
+    """The columns whose memory would make chance correlations look real."""
+    values = _glance(table.columns)
+    suspects = np.flatnonzero(_inflation(values) > STRONG)
+    if len(suspects) < 2:
+        return []
+    keys, groups = _sort_keys(table)
+    if keys:
+        suspects = np.setdiff1d(suspects, keys)
+        suspects = suspects[_outlives_sorting(values[suspects], table.columns[keys[-1]], groups)]
+    return [table.names[at] for at in suspects]
+
+
+def _glance(columns: tuple[Column, ...]) -> Doubles:
+    values = np.array([column.values[:GLANCE] for column in columns])
+    if (gaps := np.isnan(values)).any():
+        means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1)
+        values = np.where(gaps, means[:, None], values)
+    return standardised(values)
+
+
+def _inflation(values: Doubles) -> Doubles:
+    """Bartlett's factor for two independent series like this one, from the autocorrelations beyond chance."""
+    rows = values.shape[1]
+    spectrum = np.abs(rfft(values.astype(np.float32), 1 << (rows - 1).bit_length())) ** 2
+    covariances = irfft(spectrum)[:, : min(REACH, rows // 4) + 1]
+    squares = (covariances[:, 1:] / np.maximum(covariances[:, :1], 1e-12)) ** 2
+    return np.asarray(1 + 2 * np.where(squares > 9 / rows, squares, 0).sum(axis=1))
+
+
+def _sort_keys(table: Table) -> tuple[list[int], NDArray[np.intp]]:
+    """The columns that the rows are sorted by, outermost first, and the runs in which the labels among them tie."""
+    keys: list[int] = []
+    is_tied = np.ones(table.rows - 1, dtype=bool)
+    groups = np.zeros(table.rows, dtype=np.intp)
+    while is_tied.sum() >= FEWEST_ROWS // 2:
+        runs = np.r_[0, np.cumsum(~is_tied)]
+        ties = {
+            at: is_tied & _repeats(column.values)
+            for at, column in enumerate(table.columns)
+            if _is_sorted(column, is_tied, runs)
+        }
+        ties = {at: own for at, own in ties.items() if own.sum() < is_tied.sum()}
+        if not ties:
+            break
+        # The coarsest goes first, so that the finer ones can still be sorted within it.
+        keys.append(max(ties, key=lambda at: ties[at].sum()))
+        is_tied = ties[keys[-1]]
+        if is_tied.mean() >= 0.75:
+            groups = np.r_[0, np.cumsum(~is_tied)]
+    return keys, groups
+
+
+def _repeats(values: Doubles) -> NDArray[np.bool_]:
+    return np.asarray((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1])))
+
+
+def _is_sorted(column: Column, is_tied: NDArray[np.bool_], runs: NDArray[np.intp]) -> bool:
+    """Whether, within each run, the values only rise or only fall, or each label comes in one stretch."""
+    changes = np.diff(column.values)[is_tied]
+    if not (changes > 0).any() or not (changes < 0).any():
+        return True
+    if column.kind == "numeric":
+        return False
+    starts = np.flatnonzero(np.r_[True, ~(is_tied & _repeats(column.values))])
+    labels = runs[starts] * (len(column.categories) + 1) + np.nan_to_num(column.values[starts] + 1)
+    return len(np.unique(labels)) == len(starts)
+
+
+def _outlives_sorting(values: Doubles, key: Column, groups: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Whether memory is left once each group has its own level and its own curve in the innermost key."""
+    inner, groups = _glance((key,)), groups[: values.shape[1]]
+    curves = numeric_basis(inner, np.random.default_rng(0)).terms[0].astype(float)
+    rest = np.empty_like(values)
+    for rows in np.split(np.arange(len(groups)), np.flatnonzero(np.diff(groups)) + 1):
+        design = np.vstack([np.ones(len(rows)), curves[: len(rows) // 4, rows]]).T
+        rest[:, rows] = values[:, rows] - (design @ np.linalg.lstsq(design, values[:, rows].T, 1e-6)[0]).T
+    is_left = _inflation(rest) > STRONG
+    spacing = np.diff(key.values[: len(groups)])
+    if np.isclose(spacing, np.median(spacing), atol=0).mean() > 0.9:  # a counter, as time is
+        return is_left
+    # Where the curve misfits, the rest is slow too. But then next rows are no more alike than near ones.
+    changes = [np.abs(rest[:, lag:] - rest[:, :-lag]).mean(axis=1) for lag in (1, 2, 3, 4)]
+    return np.asarray(is_left & (np.max(changes, axis=0) > 1.3 * np.min(changes, axis=0)))

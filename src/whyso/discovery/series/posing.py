@@ -1,0 +1,133 @@
+"""From a series and the user's knowledge to a lagged table, its rules and its blocks of time."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whyso.discovery.method import Method
+from whyso.discovery.problem import FEWEST_ROWS, Problem, arrange
+from whyso.discovery.rules import Rules
+from whyso.discovery.series.lagging import Lagging, lagged_table
+from whyso.discovery.series.steadying import steadied
+from whyso.graphs.edges import Edge, spell
+from whyso.graphs.graph import Graph
+from whyso.graphs.knowledge import Knowledge
+from whyso.regression.effects import Variable, describe_effect
+from whyso.runtime.errors import DataError, GraphError, KnowledgeError, LimitError, suggestion
+from whyso.tables.table import Table
+from whyso.tables.timeline import Series
+
+MOST_COLUMNS = 5_000
+MOST_CELLS = 250_000_000
+MOST_BLOCKS = 40
+BLOCK_ROWS = 25
+
+
+class SeriesPoser:
+    """Prepares a series once, and poses its problem for any window."""
+
+    def __init__(
+        self,
+        series: Series,
+        method: Method,
+        known: Knowledge,
+        links: Graph | None,
+        *,
+        requires_same_step: bool = False,
+    ) -> None:
+        self._method, self._known, self._links = method, known, links
+        self._requires_same_step = requires_same_step
+        mentioned = {name for edge in (links.edges if links else ()) for name in (edge.source, edge.target)}
+        for name in sorted(mentioned - set(series.table.names)):
+            hint = suggestion(name, series.table.names)
+            raise GraphError(f"The skeleton names {name!r}, which is not a column.{hint}")
+        table, self._names, _ = arrange(series.table, known, None, mentioned)
+        series = replace(series, table=table)
+        self.series = steadied(series) if method.steadied else series
+
+    def pose(self, lags: int, seed: int) -> Problem:
+        series = self.series
+        lagging = Lagging(len(series.table.columns), lags, self._method.depth(lags))
+        present = np.flatnonzero(series.depths >= lagging.depth)
+        _check_size(lagging, len(present))
+        table = lagged_table(series.table, [present - lag for lag in range(lagging.depth + 1)])
+        names = [*table.names, *self._names[lagging.variables :]]
+        rows = np.random.default_rng([1, seed]).permutation(len(present))
+        return Problem(table, names, self._rules(table, lagging), rows, None, lagging, _blocks(len(rows)))
+
+    def _rules(self, table: Table, lagging: Lagging) -> Rules:
+        names, known, links, count = self._names, self._known, self._links, lagging.variables
+        number = {name: position for position, name in enumerate(names)}
+        required = [self._placed(*arrow, table, lagging) for arrow in known.required]
+        same_step = Rules.among(
+            names,
+            Knowledge([edge for edge in required if not edge.lag], known.forbidden, known.tiers),
+            links and Graph(edge for edge in links.edges if not edge.lag),
+        )
+        size = lagging.columns + len(names) - count
+        now = np.r_[:count, lagging.columns : size]
+        rules = Rules(*(np.zeros((size, size), dtype=bool) for _ in fields(Rules)))
+        for field in fields(Rules):
+            getattr(rules, field.name)[np.ix_(now, now)] = getattr(same_step, field.name)
+
+        # A skeleton leaves each variable's own past free, since few who draw one think of that.
+        linkable = np.eye(count, dtype=bool) | (links is None)
+        allowed = linkable & ~Knowledge(forbidden=known.forbidden).matrices(names[:count])[1]
+        past = slice(count, lagging.column(0, lagging.lags + 1))
+        rules.allowed[past, :count] = np.tile(allowed, (lagging.lags, 1))
+        rules.linkable[past, :count] = np.tile(linkable, (lagging.lags, 1))
+        rules.precedes[count : lagging.columns, :count] = True
+        for edge in (*required, *(links.edges if links else ())):
+            if not edge.lag:
+                continue
+            if edge.lag > lagging.lags or max(number[edge.source], number[edge.target]) >= count:
+                raise GraphError(f"The skeleton has {edge}, which is beyond the lags or was set aside.")
+            if (edge.source, edge.target) in known.forbidden:
+                raise KnowledgeError(f"The skeleton has {edge}, which is forbidden.")
+            arrow = lagging.column(number[edge.source], edge.lag), number[edge.target]
+            rules.allowed[arrow] = rules.forced[arrow] = rules.linkable[arrow] = True
+            rules.required[arrow] |= edge in required
+        return replace(
+            rules, forced=rules.forced | rules.forced.T, linkable=rules.linkable | rules.linkable.T
+        )
+
+    def _placed(self, cause: str, effect: str, table: Table, lagging: Lagging) -> Edge:
+        """A required arrow, at the lag where it adds most to the effect's own past."""
+        edges = [Edge(cause, "->", effect, lag) for lag in range(lagging.lags + 1)]
+        if self._links is not None:
+            drawn = {edge.pair for edge in self._links.edges}
+            if not (edges := [edge for edge in edges if edge.pair in drawn]):
+                raise KnowledgeError(
+                    f"{spell(cause)} -> {spell(effect)} is required, but the skeleton does not link them."
+                )
+        source, target = self._names.index(cause), self._names.index(effect)
+        if self._requires_same_step or max(source, target) >= lagging.variables:
+            return edges[0]
+
+        def variable(number: int, lag: int) -> Variable:
+            column = table.columns[lagging.column(number, lag)]
+            return Variable(column.numbers, not column.is_unordered)
+
+        own = [variable(target, lag) for lag in range(1, lagging.lags + 1)]
+        effects = [describe_effect(variable(target, 0), variable(source, edge.lag), own) for edge in edges]
+        return edges[int(np.nan_to_num([effect.strength for effect in effects]).argmax())]
+
+
+def _check_size(lagging: Lagging, rows: int) -> None:
+    if rows < FEWEST_ROWS:
+        raise DataError(
+            f"With lags={lagging.lags}, a step counts only if the {lagging.depth} before it are all there. "
+            f"A graph needs at least {FEWEST_ROWS} such steps; found {rows}."
+        )
+    if lagging.columns > MOST_COLUMNS or lagging.columns * rows > MOST_CELLS:
+        raise LimitError(
+            f"With lags={lagging.lags} the table has {lagging.columns:,} columns and {rows:,} rows; the limits "
+            f"are {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer lags, columns or steps."
+        )
+
+
+def _blocks(rows: int) -> NDArray[np.intp]:
+    """An even number of equal stretches."""
+    count = 2 * int(np.clip(rows // BLOCK_ROWS // 2, 5, MOST_BLOCKS // 2))
+    return np.asarray(np.arange(rows) * count // rows)

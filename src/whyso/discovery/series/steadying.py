@@ -1,0 +1,132 @@
+"""Freeing a series of what time and its units put into many variables at once."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whyso.discovery.series.backgrounds import Clock, Part, extended
+from whyso.regression.vectors import Doubles
+from whyso.tables.names import listing
+from whyso.tables.outliers import without_outliers
+from whyso.tables.timeline import Series
+
+OWN_CLOCK = 100
+"""A unit with this many steps has seasons and trends of its own. Shorter units share theirs."""
+MOST_SHARED_TERMS = 120
+_WORDS = {"season": "seasons", "trend": "a trend", "shift": "level shifts"}
+
+
+def steadied(series: Series) -> Series:
+    """The series without stray values, seasons, trends, level shifts and the units' own levels.
+
+    What one variable shows is taken out of all that it touches. Otherwise an effect would keep the part that
+    its cause had lost, and longer lags would be invented to make up for it.
+    """
+    table = without_outliers(series.table)
+    numeric = [at for at, column in enumerate(table.columns) if column.kind == "numeric"]
+    notes = [*series.table.notes, *table.notes]
+    if not numeric:
+        return series
+    names = np.array(table.names, dtype=object)[numeric]
+    given = np.array([table.columns[at].values for at in numeric])
+    values = np.array([_bridged(own) for own in given])
+    found: dict[str, set[str]] = {kind: set() for kind in _WORDS}
+    periods: list[float] = []
+    is_levelled = np.array([_differs_by_unit(own, series) for own in values])
+    is_changed = is_levelled.copy()
+    if is_levelled.any():
+        values = np.array([own - _unit_means(own, series.units) for own in values])
+        is_changed[:] = True
+        notes.append(
+            f"Units differ in their level of {listing(sorted(names[is_levelled]), 8)}, so each unit was centred."
+        )
+    for rows in _groups(series.units):
+        clock = Clock(series.steps[rows], series.depths[rows])
+        parts, backgrounds = _backgrounds(values[:, rows], clock)
+        values[:, rows] -= backgrounds
+        is_changed |= backgrounds.any(axis=1)
+        for name, own in zip(names, parts, strict=True):
+            for part in own:
+                found[part.kind].add(name)
+                periods += [part.value] if part.kind == "season" else []
+    notes += _notes(found, periods)
+    if (is_spent := values.var(axis=1) < 1e-6).any():
+        values[is_spent] = 0
+        notes.append(
+            f"Time and the unit alone explain {listing(sorted(names[is_spent]), 8)}, so no link can be shown."
+        )
+    columns = list(table.columns)
+    for place in np.flatnonzero(is_changed):
+        at = numeric[place]
+        columns[at] = columns[at].with_values(np.where(np.isnan(given[place]), np.nan, values[place]))
+    return replace(series, table=replace(table, columns=tuple(columns), notes=tuple(notes)))
+
+
+def _bridged(values: Doubles) -> Doubles:
+    """Standardised, with straight lines across the gaps."""
+    seen = np.flatnonzero(~np.isnan(values))
+    whole = np.interp(np.arange(len(values)), seen, values[seen] - values[seen].min())
+    whole /= whole.max() or 1.0
+    return np.asarray((whole - whole.mean()) / (whole.std() or 1.0))
+
+
+def _unit_means(values: Doubles, units: NDArray[np.intp]) -> Doubles:
+    return np.asarray((np.bincount(units, values) / np.maximum(np.bincount(units), 1))[units])
+
+
+def _differs_by_unit(values: Doubles, series: Series) -> bool:
+    """Whether the units' levels explain more than the values' own last step does, by Akaike's measure and more."""
+    rows = np.flatnonzero(series.depths)
+    extra = len(np.unique(series.units[rows])) - 1
+    if extra < 1 or len(rows) < 2 * extra:
+        return False
+
+    def unexplained(now: Doubles, before: Doubles) -> float:
+        return max(float(now @ now - (now @ before) ** 2 / max(before @ before, 1e-12)), 1e-12)
+
+    pair = values[rows], values[rows - 1]
+    pooled = unexplained(*(own - own.mean() for own in pair))
+    within = unexplained(*(own - _unit_means(own, series.units[rows]) for own in pair))
+    return (len(rows) - extra) * (pooled / within - 1) > 2 * extra + 5 * math.sqrt(2 * extra) + 5
+
+
+def _groups(units: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+    is_long = np.bincount(units)[units] >= OWN_CLOCK
+    long, short = np.flatnonzero(is_long), np.flatnonzero(~is_long)
+    groups = [*np.split(long, np.flatnonzero(np.diff(units[long])) + 1), short]
+    return (rows for rows in groups if len(rows) >= 20)
+
+
+def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubles]:
+    """For each variable, the parts that it was the first to show, and all that is to be taken from it."""
+    rows = values.shape[1]
+    shared = np.full((1, rows), rows**-0.5)
+    parts: list[list[Part]] = []
+    private: dict[int, Doubles] = {}
+    for variable, own in enumerate(values):
+        parts.append(clock.parts(own, shared))
+        if parts[-1]:
+            terms = np.vstack([part.terms for part in parts[-1]])
+            if len(shared) + len(terms) <= min(rows // 6, MOST_SHARED_TERMS):
+                shared = extended(shared, terms)
+            else:
+                private[variable] = terms
+    backgrounds = np.zeros_like(values)
+    for variable, own in enumerate(values):
+        basis = (extended(shared, private[variable]) if variable in private else shared)[1:]
+        weights = basis @ own
+        # A fit to nothing but noise would only blur the ties and the floor of a variable that needs none.
+        if weights @ weights > own.var() * (len(basis) + 3 * math.sqrt(2 * len(basis))):
+            backgrounds[variable] = weights @ basis
+    return parts, backgrounds
+
+
+def _notes(found: dict[str, set[str]], periods: list[float]) -> list[str]:
+    lengths = list(dict.fromkeys(f"{period:.3g}" if period < 100 else f"{period:.0f}" for period in periods))
+    words = _WORDS | {"season": f"seasons of about {', '.join(lengths[:4])} steps"}
+    seen = [f"{words[kind]} (seen in {listing(sorted(names), 5)})" for kind, names in found.items() if names]
+    note = f"Took out of every numeric column: {'; '.join(seen)}. The links are among what remains."
+    return [note] if seen else []
