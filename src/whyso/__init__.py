@@ -34,7 +34,10 @@ if TYPE_CHECKING:
     from whyso.inference.identification.result import Identification
     from whyso.inference.identification.rules import do_rule
     from whyso.inference.interventions import Shift
-    from whyso.inference.model import Model, load
+    from whyso.inference.lagged.model import LaggedModel
+    from whyso.inference.lagged.response import Response
+    from whyso.inference.loading import load
+    from whyso.inference.model import Model
     from whyso.kernels.embedding import embed
     from whyso.kernels.random_variable import RandomVariable
     from whyso.pairs.chalearn import read_pairs
@@ -61,6 +64,7 @@ __all__ = [
     "Identification",
     "Knowledge",
     "KnowledgeError",
+    "LaggedModel",
     "LimitError",
     "Model",
     "OptionError",
@@ -68,6 +72,7 @@ __all__ = [
     "PairFeatures",
     "QueryError",
     "RandomVariable",
+    "Response",
     "Shift",
     "TestResult",
     "WhysoError",
@@ -103,10 +108,12 @@ _HOMES = {
     "Graph": "graphs.graph",
     "Identification": "inference.identification.result",
     "Knowledge": "graphs.knowledge",
+    "LaggedModel": "inference.lagged.model",
     "Model": "inference.model",
     "PairClassifier": "pairs.classifier",
     "PairFeatures": "pairs.transformer",
     "RandomVariable": "kernels.random_variable",
+    "Response": "inference.lagged.response",
     "Shift": "inference.interventions",
     "TestResult": "dependence.result",
     "check": "checking.check",
@@ -121,7 +128,7 @@ _HOMES = {
     "identify": "inference.identification.identify",
     "independence": "dependence.independence",
     "lineage": "discovery.lineage",
-    "load": "inference.model",
+    "load": "inference.loading",
     "read": "tables.reading",
     "read_pairs": "pairs.chalearn",
     "simulate": "simulation.simulate",

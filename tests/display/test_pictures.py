@@ -5,7 +5,8 @@ import pytest
 from pygraphviz import AGraph
 
 from whyso import Graph, LimitError, OptionError
-from whyso.display.pictures import MAX_NODES, EdgeStyle, dot_text, picture
+from whyso.display.dot import MAX_NODES
+from whyso.display.pictures import EdgeStyle, dot_text, picture
 
 AWKWARD = [
     'say "hi"',
@@ -40,7 +41,7 @@ def test_every_edge_shows_its_confidence_and_the_legend_only_what_is_used():
     graph = Graph("a -> b -> c; d -- e; a[t-2] -> a; lone")
     styles = {edge: EdgeStyle(0.6 + place / 10, "+-"[place % 2]) for place, edge in enumerate(graph.edges)}
     shown = words(picture(graph, "svg", styles))
-    assert {"lag 2, 0.60", "0.70", "0.80", "0.90", "No edges: lone"} <= set(shown)
+    assert {"lag 2 (0.60)", "lag 0 (0.70)", "lag 0 (0.90)", "No edges: lone"} <= set(shown)
     legend = " ".join(shown)
     assert all(key in legend for key in ("raises", "lowers", "direction unknown"))
     assert not any(key in legend for key in ("monotone", "hidden", "circle"))

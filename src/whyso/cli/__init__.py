@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import whyso
-from whyso.cli import asking, discovering, effects, identifying, pairing, simulating, testing
+from whyso.cli import asking, discovering, effects, identifying, pairing, responding, simulating, testing
 from whyso.display.text import visible
 
 app = App(
@@ -32,6 +32,7 @@ for command in (
     effects.effect,
     asking.ask,
     asking.fit,
+    responding.respond,
     simulating.simulate,
     simulating.demo,
 ):

@@ -13,6 +13,7 @@ from typing import Any
 from whyso.graphs import formats
 from whyso.graphs.edges import KINDS, Edge, EdgeLike, as_edge, as_items, as_name, narrowest_kind, spell
 from whyso.graphs.equivalence import Pair, PartlyDirected, essential_edges
+from whyso.graphs.lags import Summary, unrolled
 from whyso.graphs.notation import parse_graph
 from whyso.graphs.walks import OpenWalks, find_cycle, reach
 from whyso.runtime.errors import GraphError, suggestion
@@ -130,6 +131,15 @@ class Graph:
     def dags(self) -> Iterator["Graph"]:
         """Lazily, every way to orient the `--` links that makes no cycle and no new collider."""
         return (self._with_edges("dag", arrows) for arrows in self._partly_directed("dags").members())
+
+    def summary(self) -> Summary:
+        """One link for each cause and effect, with its lags. It may have cycles, so it is no Graph."""
+        return Summary.of(self.nodes, self.edges)
+
+    def unrolled(self, steps: int | None = None) -> "Graph":
+        """The graph without lags on nodes such as `rain[t-1]`; by default, as far back as the longest lag."""
+        nodes, edges = unrolled(self.nodes, self.edges, steps)
+        return Graph(edges, nodes=nodes, kind=self.kind)
 
     def to_networkx(self) -> Any:
         """A DiGraph whose edges carry `mark` and `lag`, or a MultiDiGraph if two run in parallel.

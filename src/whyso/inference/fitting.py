@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from whyso.dependence.choosing import chosen_columns
-from whyso.graphs.graph import Graph
+from whyso.graphs.graph import Graph, as_graph
 from whyso.inference.evaluation.fits import FEWEST_ROWS, Fits
 from whyso.inference.identification.diagram import Diagram
 from whyso.inference.identification.identify import nodes_named, without_lags
 from whyso.inference.identification.kernels import Factor
+from whyso.inference.lagged.fitting import fit_lagged
+from whyso.inference.lagged.model import LaggedModel
 from whyso.inference.model import Model, observed_factors
 from whyso.runtime.errors import DataError, GraphError, OptionError, suggestion, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped
+from whyso.tables.names import listing
 from whyso.tables.table import Table
+from whyso.tables.timeline import Names, as_series
 
 
 def fit(
@@ -25,13 +29,15 @@ def fit(
     *,
     mechanisms: Any = "auto",
     hidden: Iterable[str] = (),
+    time: Names = None,
+    unit: Names = None,
     types: Mapping[str, str] | None = None,
     seed: int = 0,
     jobs: int | None = None,
     progress: bool | None = None,
     time_limit: float | None = None,
-) -> Model:
-    """Fit each variable of a graph to its causes.
+) -> Model | LaggedModel:
+    """Fit each variable of a graph to its causes. Lags, `time` or `unit` give a `LaggedModel`.
 
     Args:
         data: A path, a pandas, polars or Arrow table, a dict of columns or a 2-D array.
@@ -39,16 +45,28 @@ def fit(
         mechanisms: Maps variables to linear, additive, location-scale, flexible, table or a scikit-learn
             estimator. One choice alone holds for the variables that have causes: the numeric ones, if any.
         hidden: The nodes of the graph that were not measured. Every other node must be a column.
+        time: For a series, the column that tells the time; by default one of dates, or the order of the rows.
+        unit: For a series, the column that tells units or runs apart.
         types: Overrides the kind of a column: numeric, binary or categorical.
         seed: Fixes everything random. The number of threads makes no difference.
         jobs: Threads to use; all cores by default.
         progress: Whether to show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which to return. The other mechanisms are fitted when first needed.
     """
-    run, seed, graph = Run(jobs, time_limit), whole_number("seed", seed), measured_graph(graph, hidden, "fit")
+    run, seed, graph = Run(jobs, time_limit), whole_number("seed", seed), as_graph(graph)
+    if graph.nodes and (time is not None or unit is not None or any(edge.lag for edge in graph.edges)):
+        if nodes_named(graph, hidden):
+            raise GraphError("A model of a series has no hidden nodes. Draw <-> between what they affect.")
+        series = as_series(data, time=time, unit=unit, types=types, only=graph.nodes)
+        if unusable := [name for name in graph.nodes if name not in series.table.names]:
+            raise DataError(" ".join([f"Cannot use {listing(unusable, 12)}.", *series.table.notes]))
+        choices = _choices(mechanisms, {edge.target for edge in graph.edges}, series.table)
+        with run, progress_bar("Fitting", progress) as advance:
+            return fit_lagged(series, graph, choices, seed, run, advance)
+    graph = measured_graph(graph, hidden, "fit")
     table = model_table(data, graph, types)
     factors = observed_factors(graph)
-    fits = Fits(Table(table.columns), seed, _choices(mechanisms, factors, table))
+    fits = Fits(Table(table.columns), seed, _choices(mechanisms, {f.name for f in factors if f.given}, table))
     with run, progress_bar("Fitting", progress) as advance, suppress(Stopped):
 
         def fit_one(factor: Factor) -> None:
@@ -91,9 +109,8 @@ def model_table(data: Any, graph: Graph, types: Mapping[str, str] | None) -> Tab
     return table.take(np.arange(table.rows))
 
 
-def _choices(mechanisms: Any, factors: list[Factor], table: Table) -> dict[str, Any]:
+def _choices(mechanisms: Any, caused: set[str], table: Table) -> dict[str, Any]:
     if not isinstance(mechanisms, Mapping):
-        caused = {factor.name for factor in factors if factor.given}
         columns = [column for column in table.columns if column.name in caused]
         return {c.name: mechanisms for c in [c for c in columns if c.kind == "numeric"] or columns}
     for name in mechanisms:

@@ -5,8 +5,8 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,8 @@ _HEADER = "model.json"
 _CLASSES: Mapping[str, type] = {**SAVED, "column": Column}
 _NAMES = {kind: name for name, kind in _CLASSES.items()}
 
+T = TypeVar("T")
+
 
 class Saved(NamedTuple):
     graph: Graph
@@ -33,7 +35,7 @@ class Saved(NamedTuple):
     notes: tuple[str, ...]
 
 
-def write_model(model: Saved, path: PathLike) -> None:
+def write_model(model: Saved, path: PathLike, series: Any = None) -> None:
     graph, fits, notes = model
     if own := [name for name, choice in fits.choices.items() if not isinstance(choice, str)]:
         raise OptionError(
@@ -51,6 +53,8 @@ def write_model(model: Saved, path: PathLike) -> None:
         "columns": _packed(fits.table.columns, arrays),
         "mechanisms": _packed([(f.name, f.given, mechanism) for f, mechanism in fits.fitted.items()], arrays),
     }
+    if series is not None:
+        header["series"] = _packed(series, arrays)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, member in [
@@ -61,7 +65,8 @@ def write_model(model: Saved, path: PathLike) -> None:
     write_bytes(path, content.getvalue())
 
 
-def read_model(path: PathLike) -> Saved:
+def read_file(path: PathLike, restore: Callable[[Any, Mapping[str, bytes]], T]) -> T:
+    """What `restore` makes of the file's header and arrays."""
     content = read_bytes(path)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -72,25 +77,38 @@ def read_model(path: PathLike) -> Saved:
         if header["format"] != _FORMAT:
             raise ValueError("it holds something else")
         formats.check_version(header, _VERSION)
-        return _restored(header, members)
+        return restore(header, members)
     except WhysoError as error:
         raise DataError(f"{os.fspath(path)}: {error}") from None
     except Exception as error:  # damage can surface as nearly any error
         raise DataError(f"{os.fspath(path)} is damaged, or is not a whyso model: {error}.") from error
 
 
-def _restored(header: Any, members: Mapping[str, bytes]) -> Saved:
-    graph, table = Graph.from_dict(header["graph"]), Table(_unpacked(header["columns"], members))
-    fitted = {Factor(name, given): own for name, given, own in _unpacked(header["mechanisms"], members)}
+def read_model(path: PathLike) -> Saved:
+    return read_file(path, restored)
+
+
+def restored(header: Any, members: Mapping[str, bytes]) -> Saved:
+    saved = read_parts(header, members)
+    check_mechanisms(saved.fits)
+    return saved
+
+
+def read_parts(header: Any, members: Mapping[str, bytes]) -> Saved:
+    graph, table = Graph.from_dict(header["graph"]), Table(unpacked(header["columns"], members))
+    fitted = {Factor(name, given): own for name, given, own in unpacked(header["mechanisms"], members)}
     fits = Fits(table, int(header["seed"]), dict(header["choices"]), fitted)
     if set(table.names) != set(graph.nodes) or any(c.values.shape != (table.rows,) for c in table.columns):
         raise ValueError("its columns do not match its graph")
-    for factor, mechanism in fitted.items():
+    return Saved(graph, fits, tuple(map(str, header["notes"])))
+
+
+def check_mechanisms(fits: Fits) -> None:
+    for factor, mechanism in fits.fitted.items():
         if not isinstance(mechanism, Mechanism) or not fits.columns.keys() >= {factor.name, *factor.given}:
             raise ValueError(f"the mechanism of {factor.name!r} does not match its columns")
         with np.errstate(all="ignore"):
             mechanism.apply(np.zeros((len(factor.given), 1)), np.full((mechanism.noise_width, 1), 0.5))
-    return Saved(graph, fits, tuple(map(str, header["notes"])))
 
 
 def _packed(item: Any, arrays: list[bytes]) -> Any:
@@ -110,13 +128,11 @@ def _packed(item: Any, arrays: list[bytes]) -> Any:
     return item if isinstance(item, str | int | float | None) else str(item)
 
 
-def _unpacked(item: Any, members: Mapping[str, bytes]) -> Any:
+def unpacked(item: Any, members: Mapping[str, bytes]) -> Any:
     if isinstance(item, list):
-        return tuple(_unpacked(part, members) for part in item)
+        return tuple(unpacked(part, members) for part in item)
     if not isinstance(item, dict):
         return item
     if "array" in item:  # frombuffer refuses arrays of objects
         return np.frombuffer(members[item["array"]], np.dtype(str(item["dtype"]))).reshape(item["shape"])
-    return _CLASSES[item["class"]](
-        **{name: _unpacked(part, members) for name, part in item["fields"].items()}
-    )
+    return _CLASSES[item["class"]](**{name: unpacked(part, members) for name, part in item["fields"].items()})

@@ -17,8 +17,8 @@ from whyso.tables.sources import Cells
 from whyso.tables.spacing import RepeatedTimeError, Spacing, spacing
 
 _CLOCK_NAME = re.compile(
-    r"(t|time|timestamp|timestep|timepoint|datetime|date|step|tick|period|epoch|frame|wave|year|yr|quarter|month"
-    r"|week|day|hour|minute|second)( (s|ms|sec|min|h|step|point|index|no|number|id))?"
+    r"(t|time|timestamp|timestep|timepoint|datetime|date|step|tick|period|epoch|frame|wave|year|yr|quarter"
+    r"|month|week|day|hour|minute|second)( (s|ms|sec|min|h|step|point|index|no|number|id))?"
 )
 
 Units = NDArray[np.intp]
@@ -40,14 +40,14 @@ def counted(columns: Mapping[str, Cells], time: Sequence[str], units: Units) -> 
         remedy = (
             f"Column {unit!r} tells those rows apart. If it names units or runs, use --unit {unit}."
             if unit
-            else "If the table holds several units or runs, name their column with --unit. If the clocks went "
-            "back, add the zone to the times. Otherwise drop or average the repeats."
+            else "If the table holds several units or runs, name their column with --unit. If the clocks "
+            "went back, add the zone to the times. Otherwise drop or average the repeats."
         )
         raise RepeatedTimeError(f"{error} {remedy}") from None
 
 
 def find_time(columns: Mapping[str, Cells], units: Units) -> list[str]:
-    """The column that tells the time, or the columns that do so together; empty if none does."""
+    """The column that tells the time, or those that do so together; empty if none does."""
     dated = [name for name, cells in columns.items() if _is_dated(name, cells)]
     numbers = {name: cells for name, cells in columns.items() if isinstance(cells, np.ndarray)}
     by_word = {words(name): name for name in numbers}
@@ -69,7 +69,7 @@ def find_time(columns: Mapping[str, Cells], units: Units) -> list[str]:
     if fitting:
         return fitting[0][0]
     for choice, failure in failures:
-        # A number named `time` or `hour` may be a measurement, unless it rises or goes round once in each unit.
+        # A number named `time` may be a measurement, unless it rises or runs once in each unit.
         is_panel = isinstance(failure, RepeatedTimeError) and _telling_apart(columns, choice, units)
         if dated or is_panel or _rises(columns[choice[0]], units, strictly=True):
             raise failure
@@ -136,9 +136,6 @@ def _telling_apart(columns: Mapping[str, Cells], time: Sequence[str], units: Uni
 
 def _is_dated(name: str, cells: Cells) -> bool:
     with suppress(DataError):
-        if not isinstance(cells, np.ndarray) and cells.type == pa.large_string():
-            # A weekly period is written as its first and last day.
-            cells = pa.array(cells[:1000].to_pandas().str.replace(r"/\d{4}-.*", "", regex=True), cells.type)
         return typed_column(name, cells, None) is Aside.DATE
     return False
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Grid:
     """The mark of any columns that were converted to numbers as they were read."""
     is_exact: bool = False
     """Whether the format stores a table as such, so that a blank row is a row of gaps."""
+    index: Any = None
+    """The dates that pandas stored beside the columns, if it did."""
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,3 @@ def listing(names: Sequence[str], most: int | None = None) -> str:
     if len(shown) < len(names):
         shown.append(f"{len(names) - len(shown):,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def lagged_name(name: str, lag: int) -> str:
-    """`rain[t-2]` for rain two steps earlier, and `rain[t]` for rain now."""
-    return f"{name}[t-{lag}]" if lag else f"{name}[t]"

@@ -110,8 +110,12 @@ def _read_parquet(path: Path) -> Grid:
     kept = [at for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
     if not kept or not table.num_rows:
         raise DataError("The file holds no table.")
-    table = table.select(kept)
-    return Grid(table.column_names, [as_cells("", column) for column in table.columns], is_exact=True)
+    columns = [as_cells("", column) for column in table.select(kept).columns]
+    stored = (column for at, column in enumerate(table.columns) if at not in kept)
+    index = next(
+        (pd.Index(own.to_pandas()).rename(None) for own in stored if pa.types.is_temporal(own.type)), None
+    )
+    return Grid(table.select(kept).column_names, columns, is_exact=True, index=index)
 
 
 def _frame(
@@ -119,12 +123,12 @@ def _frame(
 ) -> pd.DataFrame:
     notes = list(grid.notes)
     labels, columns = list(grid.header or [""] * len(grid.columns)), list(grid.columns)
-    index = None
+    index = grid.index
     if not grid.is_exact:
         labels, columns = _without_blanks([" ".join(label.split()) for label in labels], columns, notes)
         if grid.header and len(labels) > 1 and not labels[0] and all(labels[1:]):
             index = _row_names(columns[0])
-    if index is not None:
+    if index is not grid.index:
         del labels[0], columns[0]
         notes.append("Took the first column, which has no name, for the names of the rows.")
     names, renamings = unique_names(labels)

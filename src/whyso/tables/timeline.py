@@ -1,7 +1,7 @@
 """Rows in time: sorted, counted in steps, and lagged without crossing a gap or a unit."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whyso.runtime.errors import DataError, OptionError, suggestion, whole_number
+from whyso.runtime.naming import lagged_name
 from whyso.tables.checking import as_table, cells_of, named_cells, typed_table
-from whyso.tables.names import lagged_name, listing
+from whyso.tables.names import listing
 from whyso.tables.sources import Cells, as_cells, is_pandas
 from whyso.tables.table import Table
 
@@ -54,18 +55,24 @@ class Series:
 
 
 def as_series(
-    data: Any, *, time: Names = None, unit: Names = None, types: Mapping[str, str] | None = None
+    data: Any,
+    *,
+    time: Names = None,
+    unit: Names = None,
+    types: Mapping[str, str] | None = None,
+    only: Collection[str] | None = None,
 ) -> Series:
     """Type the columns of a file or frame, and put its rows in order of unit and time.
 
     `time` and `unit` each name a column or a level of the index, or several that act together. Without
     `time`, a column or index of dates or a counter such as `year` is used, or else the order of the rows.
+    `only` names the variables; the other columns may then tell the time, but no fault in them is an error.
     """
     if isinstance(data, Series):
         return replace(data, table=as_table(data.table, types=types))
     from whyso.tables.clocks import codes, counted, counters, find_time
 
-    columns, index, wanted, notes = _cells(data, types)
+    columns, index, wanted, notes = _cells(data, types, only)
     everything = index | columns
     times, groups = _named("time", time, everything), _named("unit", unit, everything)
     if shared := [name for name in times if name in groups]:
@@ -77,7 +84,8 @@ def as_series(
             f"Row {units.argmin() + 1:,} has no unit in {listing(groups)}. Fill it in or drop it."
         )
     others = {name: cells for name, cells in everything.items() if name not in groups}
-    free = {name: cells for name, cells in others.items() if name not in wanted}
+    spoken_for = wanted if only is None else {*only, *map(str, types or ())}
+    free = {name: cells for name, cells in others.items() if name not in spoken_for}
     times = times or find_time(free, units)
     if times:
         (rows, steps, step, missing), remarks = counted(others, times, units)
@@ -92,6 +100,8 @@ def as_series(
         steps = np.arange(size) - np.searchsorted(units[rows], units[rows])
         notes.append("Took each row as the step after the one above it. To go by a column, use --time.")
     variables = {name: cells for name, cells in columns.items() if name not in (*times, *groups)}
+    if only is not None:
+        variables = {name: variables[name] for name in _variables(only, variables, [*times, *groups])}
     if counting := counters({name: cells for name, cells in variables.items() if name in free}, rows, units):
         notes.append(
             f"Set aside as counting time: {listing(counting)}. To keep one, give its kind with --types."
@@ -106,13 +116,13 @@ def as_series(
 
 
 def _cells(
-    data: Any, types: Mapping[str, str] | None
+    data: Any, types: Mapping[str, str] | None, only: Collection[str] | None
 ) -> tuple[dict[str, Cells], dict[str, Cells], dict[str, str], list[str]]:
     """The columns, the levels of the index that may tell time or unit, the types asked for, and notes."""
     if isinstance(data, str | os.PathLike):
         from whyso.tables.reading import read
 
-        data = read(data, types=types)
+        data = read(data, types=types, only=only)
     index = {}
     if isinstance(data, Table):
         data = {column.name: cells_of(column) for column in data.columns}
@@ -121,8 +131,10 @@ def _cells(
             # Unnamed whole numbers are only the labels that pandas gave the rows.
             if level.name is not None or level.dtype.kind not in "iu":
                 name = "index" if level.name is None else str(level.name)
-                index[name] = as_cells(name, level)
+                index[name] = as_cells(name, level.start_time if is_pandas(level, "PeriodIndex") else level)
         data = data.reset_index(drop=True)
+        for position in np.flatnonzero([kind.name.startswith("period") for kind in data.dtypes]).tolist():
+            data.isetitem(position, data.iloc[:, position].dt.start_time)
     columns, wanted, notes = named_cells(data, types)
     return columns, index, wanted, notes
 
@@ -138,6 +150,15 @@ def _named(option: str, given: Names, columns: Mapping[str, Cells]) -> list[str]
     for name in names:
         if name not in columns:
             raise OptionError(f"{option} names {name!r}, which is not a column.{suggestion(name, columns)}")
+    return names
+
+
+def _variables(names: Collection[str], columns: Mapping[str, Cells], taken: list[str]) -> Collection[str]:
+    for name in names:
+        if name in taken:
+            raise DataError(f"Column {name!r} tells the time or the unit, so it cannot be a variable too.")
+        if name not in columns:
+            raise DataError(f"The table has no column {name!r}.{suggestion(name, columns)}")
     return names
 
 

@@ -1,0 +1,72 @@
+"""The error of a lagged model's response, and how often its band holds the truth.
+
+python -m benchmarks response_coverage
+"""
+
+import numpy as np
+import pandas as pd
+
+import whyso
+from benchmarks.measuring import header, row
+
+GRAPH = "x[t-1] -> x; y[t-1] -> y; x[t-1] -> y"
+SERIES, STEPS = 40, 8
+
+
+def linear(x, y, t, u, v):
+    return 0.5 * x + u, 0.6 * y + 0.8 * x + v
+
+
+def curved(x, y, t, u, v):
+    return 0.5 * x + u, 0.6 * y + np.tanh(2 * x) + x**2 / 4 + 0.5 * v
+
+
+def seasonal(x, y, t, u, v):
+    return np.add(linear(x, y, t, u, v), 0.01 * t + 2 * np.sin(2 * np.pi * t / 24))
+
+
+def walk(x, y, t, u, v):
+    return x + u, 0.6 * y + 0.8 * x + v
+
+
+WORLDS = {
+    "Linear, 100 steps": (linear, 100),
+    "Linear, 1,000 steps": (linear, 1000),
+    "Curved, 1,000 steps": (curved, 1000),
+    "Shared trend and season, 1,000 steps": (seasonal, 1000),
+    "Random walk, 1,000 steps": (walk, 1000),
+}
+
+
+def run(world, start, noise):
+    states = [start]
+    for time, draws in enumerate(noise):
+        states.append(np.array(world(*states[-1], time, *draws)))
+    return np.array(states)
+
+
+def true_response(world):
+    """Of y to a shift of x by 1, from 20,000 pairs of paths through the system itself."""
+    noise = np.random.default_rng(0).normal(size=(30 + STEPS, 2, 20_000))
+    start = run(world, np.zeros((2, 20_000)), noise[:30])[-1]
+    change = run(world, np.add(start, [[1], [0]]), noise[30:]) - run(world, start, noise[30:])
+    return change[1:, 1].mean(axis=1)
+
+
+def trial(world, steps, truth, seed):
+    rows = run(world, np.zeros(2), np.random.default_rng([1, seed]).normal(size=(steps, 2)))[1:]
+    model = whyso.fit(pd.DataFrame(rows, columns=["x", "y"]), GRAPH, seed=seed, jobs=1)
+    course = model.response({"x": whyso.Shift(1)}, steps=STEPS, seed=seed, jobs=1)["y"][1:]
+    errors = (course["change"] - truth) / truth.max()
+    return errors.mean(), errors.abs().mean(), ((course["low"] <= truth) & (truth <= course["high"])).mean()
+
+
+def response_coverage(_):
+    header("System", "Bias", "Mean error", "95% band holds the truth")
+    for name, (world, steps) in WORLDS.items():
+        truth = true_response(world)
+        bias, error, held = np.mean([trial(world, steps, truth, seed) for seed in range(SERIES)], axis=0)
+        row(name, f"{bias:+.1%}", f"{error:.1%}", f"{held:.0%}")
+
+
+TABLES = {"response_coverage": response_coverage}

@@ -1,0 +1,91 @@
+"""The command that follows an intervention through time."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import whyso
+from whyso.cli.asking import Progress
+from whyso.cli.options import Json, Reading, Seed, check_outputs, show
+
+_AS_FOUND = Reading()
+
+
+def respond(
+    file: Path,
+    /,
+    *,
+    do: Annotated[tuple[str, ...], Parameter(metavar="NAME=VALUE")],
+    graph: str | None = None,
+    steps: int = 20,
+    duration: int = 1,
+    level: float = 0.95,
+    time: str | None = None,
+    unit: str | None = None,
+    json: Json = False,
+    out: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    seed: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress = None,
+    reading: Reading = _AS_FOUND,
+) -> None:
+    """Show how each series responds to an intervention over the following steps.
+
+    Args:
+        file: A table, with --graph. Or a model of a series, as .whyso.
+        do: NAME=VALUE sets a variable, and NAME+=SHIFT or NAME-=SHIFT moves it. Repeat it for more.
+        graph: The diagram with its lags, as a file or as text.
+        steps: How many steps to follow after the first.
+        duration: For how many steps the intervention acts.
+        level: The confidence of the band.
+        time: The column that tells the time; by default, one of dates or else the order of the rows.
+        unit: The column that tells units or runs apart.
+        out: Write .json, the table as .csv, or a picture as .png or .svg. Repeat it for several.
+        jobs: Threads to use; all cores by default.
+        progress: Show a bar on standard error; by default, on a terminal.
+    """
+    from whyso.graphs.graph import as_graph
+    from whyso.inference.lagged.response import check_ending
+
+    check_outputs(out, [file, graph])
+    for path in out:
+        check_ending(path)
+    running: dict[str, Any] = {"seed": seed, "jobs": jobs, "progress": progress}
+    if file.suffix.lower() == ".whyso":
+        if graph or time or unit or reading != _AS_FOUND:
+            raise whyso.OptionError(
+                f"{file} is a model, which has its own graph and rows. "
+                "Leave out --graph, --time, --unit and the options for reading a table."
+            )
+        model: Any = whyso.load(file)
+    elif graph is None:
+        raise whyso.OptionError(
+            "A table needs --graph. To find one: whyso discover FILE --lags auto --out graph.json"
+        )
+    else:
+        diagram = as_graph(graph)
+        model = whyso.fit(reading.read(file, diagram.nodes), diagram, time=time, unit=unit, **running)
+    if not isinstance(model, whyso.LaggedModel):
+        raise whyso.GraphError("The graph has no lags, such as rain[t-1] -> soil. Use `whyso ask` for it.")
+    changes = dict(_change(entry, model.graph.nodes) for entry in do)
+    response = model.response(changes, steps=steps, duration=duration, level=level, **running)
+    for path in out:
+        response.save(path)
+    show(response.to_json() if json else response)
+
+
+def _change(entry: str, names: tuple[str, ...]) -> tuple[str, Any]:
+    # The graph's own names are tried first, since one may hold = or end in + or -.
+    known = "".join(f"{re.escape(name)}|" for name in sorted(names, key=len, reverse=True))
+    match = re.fullmatch(rf"\s*({known}.+?)\s*([-+]?)=\s*(.+?)\s*", entry)
+    if not match:
+        raise whyso.OptionError(f"--do takes NAME=VALUE, NAME+=SHIFT or NAME-=SHIFT; got {entry!r}.")
+    name, sign, value = match.groups()
+    if not sign:
+        return name, value
+    try:
+        return name, whyso.Shift(float(value) * (-1 if sign == "-" else 1))
+    except ValueError:
+        raise whyso.OptionError(f"--do {entry} needs a number to shift by.") from None

@@ -1,0 +1,153 @@
+"""The pieces of DOT that all pictures of graphs share, and drawing it with Graphviz."""
+
+import html
+import os
+import textwrap
+from collections.abc import Mapping, Sequence
+from functools import cache
+from threading import Lock
+from typing import Any, NamedTuple
+
+from whyso.display.text import visible
+from whyso.graphs.graph import Edge
+from whyso.runtime.errors import LimitError, choose
+
+MAX_NODES = 2_500
+MAX_EDGES = 10_000
+
+
+class EdgeStyle(NamedTuple):
+    """`confidence` is 0 to 1. `sign` is "+", "-", "~" (not monotone) or "" (no sign, as for categories)."""
+
+    confidence: float | None = None
+    sign: str = ""
+
+
+Styles = Mapping[Edge, EdgeStyle]
+
+INK, MUTED, _NEUTRAL = "#1f2933", "#66727f", "#4a5561"
+_FONT = "Helvetica,Arial,sans-serif"
+
+# Blue, vermilion and green from Okabe and Ito's palette stay apart under the common colour blindnesses.
+_SIGNS = {"+": ("#0072b2", "raises"), "-": ("#d55e00", "lowers"), "~": ("#009e73", "not monotone")}
+
+_MARKS = {
+    "->": ({}, ""),
+    "--": ({"dir": "none"}, "no arrowhead: direction unknown"),
+    "<->": ({"dir": "both", "style": "dashed"}, "dashed: hidden common cause"),
+    "o->": ({"dir": "both", "arrowtail": "odot"}, "circle: end undecided"),
+    "o-o": ({"dir": "both", "arrowtail": "odot", "arrowhead": "odot"}, "circle: end undecided"),
+}
+
+# Past this many edges, layers are slow to compute and too tangled to read, so springs place the nodes.
+MAX_LAYERED_EDGES = 250
+_MAX_LONE_NODES_NAMED = 60
+_MAX_INCHES = 28
+
+# Graphviz keeps global state.
+_GRAPHVIZ_LOCK = Lock()
+
+
+def check_size(nodes: int, edges: int) -> None:
+    if nodes > MAX_NODES or edges > MAX_EDGES:
+        raise LimitError(
+            f"A picture holds at most {MAX_EDGES:,} edges among {MAX_NODES:,} nodes; this graph has "
+            f"{edges:,} among {nodes:,}. Write DOT, CSV or JSON instead."
+        )
+
+
+def drawn(source: str, format: str) -> bytes:
+    page = choose("format", format, {"svg": {}, "png": {"dpi": 144, "size": _MAX_INCHES}})
+    with _GRAPHVIZ_LOCK:
+        drawing = _graphviz().AGraph(string=source)
+        drawing.graph_attr.update(page)
+        # Given no program, draw obeys the graph's layout attribute and prints no warning about size.
+        drawing.has_layout = True
+        return bytes(drawing.draw(format=format.casefold()))
+
+
+@cache
+def _graphviz() -> Any:
+    """pygraphviz, with its fonts loaded quietly: its own Fontconfig warns about newer systems' settings."""
+    import pygraphviz
+
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as standard_error:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            pygraphviz.AGraph(string="graph { a }").draw(format="svg", prog="dot")
+        finally:
+            os.dup2(standard_error.fileno(), 2)
+    return pygraphviz
+
+
+def digraph(lines: Sequence[str]) -> str:
+    return "digraph causes {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def attributes(**values: object) -> str:
+    return ", ".join(f'{name}="{value}"' for name, value in values.items())
+
+
+def lettering(size: int, colour: str) -> str:
+    return attributes(fontname=_FONT, fontsize=size, fontcolor=colour)
+
+
+def escape(text: str) -> str:
+    """Text for a quoted DOT string, in which Graphviz would expand both `\\N` and `&amp;`."""
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n")
+    return "".join(char if char.isprintable() else f"&lt;U+{ord(char):04X}&gt;" for char in text)
+
+
+def wrap(text: str, width: int) -> list[str]:
+    return [
+        piece for line in text.split("\n") for piece in textwrap.wrap(line, width, break_on_hyphens=False)
+    ]
+
+
+def edge_line(edge: Edge, style: EdgeStyle, labelled: bool, lags: str = "") -> str:
+    colour, _ = _SIGNS.get(style.sign, (_NEUTRAL, ""))
+    words = [lags] if lags else []
+    width, strength = 1.2, 1.0
+    if style.confidence is not None:
+        words.append(f"({style.confidence:.2f})" if lags else f"{style.confidence:.2f}")
+        width, strength = 0.7 + 1.2 * style.confidence**2, 0.3 + 0.7 * style.confidence**2
+    settings = {**_MARKS[edge.mark][0], "color": _tint(colour, strength), "penwidth": f"{width:.2f}"}
+    if words:
+        settings |= {"label" if labelled else "tooltip": " ".join(words), "fontcolor": colour}
+    return f'"{escape(edge.source)}" -> "{escape(edge.target)}" [{attributes(**settings)}]'
+
+
+def _tint(colour: str, strength: float) -> str:
+    """The colour faded toward white. True transparency would show each arrowhead's outline."""
+    return "#" + bytes(round(255 - (255 - channel) * strength) for channel in bytes.fromhex(colour[1:])).hex()
+
+
+def footer(caption: str | None, lone: Sequence[str], style_of: Styles) -> str:
+    """The graph's label: the nodes without edges, the caption and the legend."""
+
+    def paragraph(text: str, size: int, colour: str) -> list[str]:
+        escaped = (html.escape(visible(line)).replace("\\", "\\\\") for line in wrap(text, 80))
+        return [f'<font color="{colour}" point-size="{size}">{line}</font>' for line in escaped]
+
+    unnamed = len(lone) - _MAX_LONE_NODES_NAMED
+    listing = ", ".join(lone[:_MAX_LONE_NODES_NAMED]) + (f" and {unnamed} more" if unnamed > 0 else "")
+    lines = [
+        *paragraph(f"No edges: {listing}" if lone else "", 11, MUTED),
+        *paragraph(caption or "", 11, INK),
+        *(("&#160;" * 5).join(keys) for keys in _legend(style_of) if keys),
+    ]
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in ("&#160;", *lines))
+    return f', label=<<table border="0" cellspacing="0" cellpadding="2">{rows}</table>>' if lines else ""
+
+
+def _legend(style_of: Styles) -> tuple[list[str], list[str]]:
+    """Two rows of keys, to just the colours and the lines in use."""
+    signs = {style.sign for style in style_of.values()}
+    colours = [key for sign, key in _SIGNS.items() if sign in signs]
+    if colours and "" in signs:
+        colours.append((_NEUTRAL, "no sign"))
+    marks = {edge.mark for edge in style_of}
+    lines = list(dict.fromkeys(meaning for mark, (_, meaning) in _MARKS.items() if meaning and mark in marks))
+    if any(style.confidence is not None for style in style_of.values()):
+        lines.insert(0, "heavier line: more confidence")
+    return [f'<font color="{colour}"><b>&#8212;&#160;{words}</b></font>' for colour, words in colours], lines

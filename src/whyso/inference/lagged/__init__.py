@@ -1,0 +1,1 @@
+"""Models of series: fitted on a graph with lags, and run forward in time."""
