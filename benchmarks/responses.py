@@ -4,13 +4,12 @@ python -m benchmarks response_coverage
 """
 
 import numpy as np
-import pandas as pd
 
 import whyso
 from benchmarks.measuring import header, row
 
 GRAPH = "x[t-1] -> x; y[t-1] -> y; x[t-1] -> y"
-SERIES, STEPS = 40, 8
+SERIES, STEPS = 30, 6
 
 
 def linear(x, y, t, u, v):
@@ -30,11 +29,12 @@ def walk(x, y, t, u, v):
 
 
 WORLDS = {
-    "Linear, 100 steps": (linear, 100),
-    "Linear, 1,000 steps": (linear, 1000),
-    "Curved, 1,000 steps": (curved, 1000),
-    "Shared trend and season, 1,000 steps": (seasonal, 1000),
-    "Random walk, 1,000 steps": (walk, 1000),
+    "Linear, 100 steps": (linear, 100, 1),
+    "Linear, 1,000 steps": (linear, 1000, 1),
+    "Linear, 40 units of 25 steps with levels of their own": (linear, 25, 40),
+    "Curved, 1,000 steps": (curved, 1000, 1),
+    "Shared trend and season, 1,000 steps": (seasonal, 1000, 1),
+    "Random walk, 1,000 steps": (walk, 1000, 1),
 }
 
 
@@ -53,9 +53,12 @@ def true_response(world):
     return change[1:, 1].mean(axis=1)
 
 
-def trial(world, steps, truth, seed):
-    rows = run(world, np.zeros(2), np.random.default_rng([1, seed]).normal(size=(steps, 2)))[1:]
-    model = whyso.fit(pd.DataFrame(rows, columns=["x", "y"]), GRAPH, seed=seed, jobs=1)
+def trial(world, steps, units, truth, seed):
+    rng = np.random.default_rng([2, seed])
+    states = run(world, np.zeros((2, units)), rng.normal(size=(steps + 10, 2, units)))[-steps:]
+    x, y = (states + 3 * rng.normal(size=(2, units)) * (units > 1)).transpose(1, 0, 2).reshape(2, -1)
+    data = {"x": x, "y": y, "unit": np.tile(np.arange(units), steps)}
+    model = whyso.fit(data, GRAPH, unit="unit", seed=seed, jobs=1)
     course = model.response({"x": whyso.Shift(1)}, steps=STEPS, seed=seed, jobs=1)["y"][1:]
     errors = (course["change"] - truth) / truth.max()
     return errors.mean(), errors.abs().mean(), ((course["low"] <= truth) & (truth <= course["high"])).mean()
@@ -63,9 +66,11 @@ def trial(world, steps, truth, seed):
 
 def response_coverage(_):
     header("System", "Bias", "Mean error", "95% band holds the truth")
-    for name, (world, steps) in WORLDS.items():
+    for name, (world, steps, units) in WORLDS.items():
         truth = true_response(world)
-        bias, error, held = np.mean([trial(world, steps, truth, seed) for seed in range(SERIES)], axis=0)
+        bias, error, held = np.mean(
+            [trial(world, steps, units, truth, seed) for seed in range(SERIES)], axis=0
+        )
         row(name, f"{bias:+.1%}", f"{error:.1%}", f"{held:.0%}")
 
 

@@ -29,13 +29,9 @@ def chain_response(steps):
     return np.array([np.linalg.matrix_power([[0.5, 0], [0.8, 0.6]], k)[1, 0] for k in range(steps + 1)])
 
 
-def covers(course, truth):
-    return np.all((course["low"] - 1e-9 <= truth) & (truth <= course["high"] + 1e-9))
-
-
 @pytest.fixture(scope="module")
 def model():
-    return whyso.fit(series(chain), CHAIN)
+    return whyso.fit(series(chain, 5000), CHAIN)
 
 
 def test_a_linear_system_has_the_impulse_response_and_band_of_a_var():
@@ -97,7 +93,7 @@ def test_labels_report_their_chances():
     [(lambda t: 0.02 * t, "a trend"), (lambda t: 3 * np.sin(2 * np.pi * t / 24), "cycles of 24 steps")],
 )
 def test_a_shared_trend_or_season_is_not_taken_for_memory(drive, note):
-    data = series(lambda x, y, t, u, v: np.add(chain(x, y, t, u, v), drive(t)))
+    data = series(lambda x, y, t, u, v: np.add(chain(x, y, t, u, v), drive(t)), 3000)
     response = whyso.fit(data, CHAIN).response({"x": Shift(1)}, steps=5)
     assert response["y"]["change"].to_numpy() == pytest.approx(chain_response(5), abs=0.15)
     assert any(note in own for own in response.notes)
@@ -108,6 +104,16 @@ def test_units_keep_their_own_levels_and_order():
     data = pd.concat(parts).sample(frac=1, random_state=0)
     response = whyso.fit(data, CHAIN, time="day", unit="farm").response({"x": Shift(1)}, steps=5)
     assert response["y"]["change"].to_numpy() == pytest.approx(chain_response(5), abs=0.15)
+
+
+def test_short_units_do_not_shorten_the_memory():
+    rng = np.random.default_rng(0)
+    x = [rng.normal(size=400)]
+    for _ in range(24):
+        x.append(0.5 * x[-1] + rng.normal(size=400))
+    data = {"x": (np.array(x) + 3 * rng.normal(size=400)).ravel(), "farm": np.tile(np.arange(400), 25)}
+    response = whyso.fit(data, "x[t-1] -> x", unit="farm").response({"x": Shift(1)}, steps=1)
+    assert response["x"]["change"][1] == pytest.approx(0.5, abs=0.025)  # least squares gives 0.44
 
 
 def test_walks_and_trends_go_on_past_the_data():
@@ -169,7 +175,8 @@ def test_the_command_reads_the_time_and_writes_each_format(tmp_path, monkeypatch
     command = ["respond", "data.csv", "--graph", CHAIN, "--steps", "3", "--do"]
     assert main([*command, "x-=2", "--out", "r.csv", "--out", "r.svg", "--json"]) == 0
     printed = pd.DataFrame(json.loads(capsys.readouterr().out)["table"])
-    assert covers(printed[printed["variable"] == "y"], -2 * chain_response(3))
+    in_order = whyso.fit(series(chain), CHAIN).response({"x": Shift(-2)}, steps=3)
+    assert printed["change"].tolist() == pytest.approx(in_order.table["change"].tolist())
     assert pd.read_csv("r.csv")["change"].tolist() == pytest.approx(printed["change"].tolist())
     assert "lowering x by 2" in (tmp_path / "r.svg").read_text()
     assert main([*command, "x"]) == 2

@@ -341,14 +341,14 @@ class Graph:
         return Graph(edges, nodes=self.nodes, kind=kind)
 
 
-class _Unchecked(Graph):
+class Unchecked(Graph):
     def _check_edges(self) -> None:
         """Any marks and any cycles will do."""
 
 
 def as_skeleton(graph: Any) -> Graph:
     """The links of whatever `as_graph` takes, unoriented, so that its arrows may even form cycles."""
-    marked = as_graph(graph, _Unchecked)
+    marked = as_graph(graph, Unchecked)
     links = (edge if edge.lag else (edge.source, "--", edge.target) for edge in marked.edges)
     return Graph(links, nodes=marked.nodes)
 

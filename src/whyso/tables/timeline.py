@@ -99,6 +99,10 @@ def as_series(
         rows, step = np.argsort(units, kind="stable"), ""
         steps = np.arange(size) - np.searchsorted(units[rows], units[rows])
         notes.append("Took each row as the step after the one above it. To go by a column, use --time.")
+    if groups:
+        sizes = np.bincount(units)
+        spread = f"{sizes.min():,}" + f" to {sizes.max():,}" * bool(np.ptp(sizes))
+        notes.append(f"Units in {listing(groups)}: {len(sizes):,}, of {spread} rows.")
     variables = {name: cells for name, cells in columns.items() if name not in (*times, *groups)}
     if only is not None:
         variables = {name: variables[name] for name in _variables(only, variables, [*times, *groups])}

@@ -10,6 +10,7 @@ from whyso.graphs.graph import Graph
 from whyso.inference.evaluation.fits import FEWEST_ROWS
 from whyso.inference.lagged.background import Background, fit_background
 from whyso.inference.lagged.dynamics import Dynamics
+from whyso.inference.lagged.memory import with_full_memory
 from whyso.inference.lagged.model import LaggedModel
 from whyso.inference.lagged.schedule import Rule, schedules
 from whyso.runtime.errors import DataError
@@ -20,7 +21,7 @@ from whyso.tables.timeline import Series
 
 _WANDERING = 60.0
 """A random walk's steps have less than this over its length of its own variance, nearly always."""
-_SHORT_UNIT = 50
+_SHORT_UNIT = 20
 
 
 def fit_lagged(
@@ -46,7 +47,7 @@ def fit_lagged(
         run.check()
         fits, factor = dynamics.fits, dynamics.factor(rule)
         free = fits.mechanism(factor)
-        is_open = rule.name not in choices and dynamics.columns[rule.name].kind == "numeric"
+        is_open = choices.get(rule.name, "auto") == "auto" and dynamics.columns[rule.name].kind == "numeric"
         if is_open and free.family != "linear" and not wandering.isdisjoint(name for name, _ in rule.given):
             # A walk turns back at its own extremes by definition, and a curve would take that for a wall.
             parents, values, _ = fits.cases(factor)
@@ -54,6 +55,8 @@ def fit_lagged(
             scores = [np.log(own.likelihood(parents, values) + 1e-300).sum() for own in (free, line)]
             if free.family != "two-part" and scores[0] < scores[1] + 3 * np.log(len(values)):
                 fits.fitted[factor], chosen[factor.name] = line, "linear"
+        if is_open:
+            fits.fitted[factor] = with_full_memory(dynamics, rule)
         advance(1 / len(rules))
 
     with suppress(Stopped):
@@ -101,7 +104,7 @@ def _notes(series: Series, backgrounds: Mapping[str, Background]) -> list[str]:
     length = series.table.rows / (series.units.max() + 1)
     if length < _SHORT_UNIT and any(len(own.levels) for own in backgrounds.values()):
         notes.append(
-            f"With a level for each unit and only {length:.0f} steps in each, responses die away too soon. "
+            f"With a level for each unit and only {length:.0f} steps in each, responses may fade too soon. "
             "The band does not allow for that."
         )
     if series.table.has_gaps:
