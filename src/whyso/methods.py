@@ -10,5 +10,24 @@ from whyso.discovery.lingam import LiNGAM
 from whyso.discovery.method import Method
 from whyso.discovery.pairwise import Pairwise
 from whyso.discovery.pc import PC
+from whyso.discovery.series.granger import Granger
+from whyso.discovery.series.pcmci import PCMCI
+from whyso.discovery.series.pcmci_plus import PCMCIPlus
+from whyso.discovery.series.var_lingam import VARLiNGAM
 
-__all__ = ["BOSS", "CAM", "CGNN", "FCI", "GES", "PC", "Auto", "LiNGAM", "Method", "Pairwise"]
+__all__ = [
+    "BOSS",
+    "CAM",
+    "CGNN",
+    "FCI",
+    "GES",
+    "PC",
+    "PCMCI",
+    "Auto",
+    "Granger",
+    "LiNGAM",
+    "Method",
+    "PCMCIPlus",
+    "Pairwise",
+    "VARLiNGAM",
+]

@@ -12,6 +12,10 @@ from whyso.discovery.lingam import LiNGAM
 from whyso.discovery.method import Method
 from whyso.discovery.pairwise import Pairwise
 from whyso.discovery.pc import PC
+from whyso.discovery.series.granger import Granger
+from whyso.discovery.series.pcmci import PCMCI
+from whyso.discovery.series.pcmci_plus import PCMCIPlus
+from whyso.discovery.series.var_lingam import VARLiNGAM
 from whyso.runtime.errors import OptionError, choose
 
 METHODS: dict[str, type[Method]] = {
@@ -25,13 +29,21 @@ METHODS: dict[str, type[Method]] = {
     "cgnn": CGNN,
     "pairwise": Pairwise,
 }
+SERIES_METHODS: dict[str, type[Method]] = {
+    "granger": Granger,
+    "pcmci": PCMCI,
+    "pcmci+": PCMCIPlus,
+    "var-lingam": VARLiNGAM,
+}
+SPELLINGS = {"pcmciplus": "pcmci+", "pcmci-plus": "pcmci+", "varlingam": "var-lingam"}
 
 
 def named_method(name: object, **options: object) -> Method:
     """The method of that name, with its defaults for the options that are None."""
-    method = choose("method", name, METHODS)
+    usual = SPELLINGS.get(str(name).casefold().replace("_", "-"), name)
+    method = choose("method", usual, METHODS | SERIES_METHODS)
     given = {option: value for option, value in options.items() if value is not None}
-    accepted = signature(method).parameters
+    accepted = [option for option in signature(method).parameters if not option.startswith("_")]
     for option in given:
         if option not in accepted:
             raise OptionError(f"The method {name} has no --{option}; it takes --{', --'.join(accepted)}.")
