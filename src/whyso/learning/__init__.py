@@ -1,0 +1,1 @@
+"""Causal knowledge in machine learning: removing shared errors, and learning under shift."""
