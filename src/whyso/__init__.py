@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from whyso.pairs.direction import direction, directions
     from whyso.pairs.result import Direction
     from whyso.pairs.transformer import PairFeatures
+    from whyso.simulation.series import simulate_series
     from whyso.simulation.simulate import simulate
     from whyso.tables.reading import read
 
@@ -93,6 +94,7 @@ __all__ = [
     "read",
     "read_pairs",
     "simulate",
+    "simulate_series",
     "two_sample",
 ]
 
@@ -132,6 +134,7 @@ _HOMES = {
     "read": "tables.reading",
     "read_pairs": "pairs.chalearn",
     "simulate": "simulation.simulate",
+    "simulate_series": "simulation.series",
     "two_sample": "dependence.two_sample",
 }
 

@@ -15,8 +15,11 @@ from whyso.discovery.orders.search import OrderSearch, Solution, spanning_order
 from whyso.discovery.orienting import orient
 from whyso.discovery.readings import Readings, find_readings, pooled
 from whyso.discovery.rules import Rules
+from whyso.discovery.series.default import SeriesSearch
+from whyso.discovery.series.lagging import Lagging
 from whyso.regression.vectors import Flags
 from whyso.runtime.errors import OptionError, positive_number, whole_number
+from whyso.scores.departures import departure_cost
 from whyso.scores.evidence import Score, compile_score
 from whyso.scores.linear import linear_gain, linear_score
 from whyso.scores.named import Flexible
@@ -30,7 +33,6 @@ CANDIDATES = 12
 """How many of its most associated columns each node considers, before residuals suggest others."""
 LINEAR_CANDIDATES = 100
 SKETCH_ROWS = 2_000
-DEPARTURE_COST = 7.0
 
 _SCORE = Flexible(additive=False)
 
@@ -59,6 +61,9 @@ class Auto(Method):
 
     def allowing_hidden(self) -> "Auto":
         return replace(self, hidden=True)
+
+    def for_series(self, table: Table, lagging: Lagging) -> Method:
+        return SeriesSearch.on(table, lagging, self, self.penalty)
 
     def prepare(self, table: Table) -> Plan:
         _SCORE.prepare(table)
@@ -126,7 +131,7 @@ def _best_order(score: Score, rules: Rules, task: Task) -> tuple[Score, Solution
     if run.stopped:
         return score, best, best.links
 
-    score = score.with_settings(departure_cost=_departure_cost(score, best))
+    score = score.with_settings(departure_cost=departure_cost(score, best.parents))
     candidates = best.links | _most_associated(score, CANDIDATES)
     rules = rules.within(candidates)
     best = _search(score.with_settings(additive=True), rules, task).climb(best.order, rng, warm=best)
@@ -160,19 +165,6 @@ def _widened(
 
 def _search(score: Score, rules: Rules, task: Task, patience: int = 3) -> OrderSearch:
     return OrderSearch(score, rules, task.run, patience=patience, most_parents=MOST_PARENTS)
-
-
-def _departure_cost(score: Score, linear: Solution) -> float:
-    """High if the linear Gaussian model fits nearly every column, and near zero if it fits few.
-
-    Among the thousands of families that a search tries, some look curved by chance. In a linear world
-    those would decide which graph wins.
-    """
-    plain, parents = score.with_settings(departure_cost=math.inf), linear.parents
-    numeric = np.flatnonzero(score.evidence.levels == 0)
-    sample = numeric[:: len(numeric) // 40 + 1]
-    fits = [score(node, parents[node]) < plain(node, parents[node]) + DEPARTURE_COST for node in sample]
-    return DEPARTURE_COST * float(np.mean(fits)) ** 2 if fits else 0.0
 
 
 def _most_associated(score: Score, count: int) -> Flags:

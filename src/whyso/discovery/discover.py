@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from whyso.discovery.catalogue import named_method
+from whyso.discovery.cgnn import CGNN
 from whyso.discovery.experiments.conditions import split_conditions
 from whyso.discovery.method import Method
 from whyso.discovery.problem import pose
@@ -77,6 +78,8 @@ def discover(
         lags = "auto"
     if lags is None:
         table, conditions = split_conditions(data, experiments, targets, types)
+        if links is not None and isinstance(chosen, CGNN) and chosen.refine:
+            chosen, links = chosen.starting_from(links, table.names), None
         problem = (
             allowing_for_memory(table, chosen, known, seed) if links is None and conditions is None else None
         )

@@ -13,7 +13,7 @@ from whyso.graphs.distances import Effects, adjustment_distances
 from whyso.graphs.edges import Edge, spell
 from whyso.graphs.equivalence import PartlyDirected
 from whyso.graphs.formats import ending, parse_json
-from whyso.graphs.graph import Graph, as_graph
+from whyso.graphs.graph import Graph, Unchecked, as_graph
 from whyso.runtime.errors import GraphError, suggestion
 from whyso.runtime.files import read_text
 
@@ -76,11 +76,21 @@ class Comparison:
 
 
 def compare(found: Any, truth: Any) -> Comparison:
-    """Score a graph or a discovery against the true graph. Either may be given as text or as a path."""
-    graph, true_graph = as_graph(found), as_graph(truth)
+    """Score a graph or a discovery against the true graph. Either may be given as text or as a path.
+
+    If only the found graph has lags, its links between different series are compared, whatever their lags.
+    """
+    graph, confidences = as_graph(found), _confidences(found)
+    has_lags = any(edge.lag for edge in graph.edges) or bool(getattr(found, "lags", 0))
+    true_graph = as_graph(truth, Unchecked if has_lags else Graph)  # over time, feedback is a cycle
     names = sorted({*graph.nodes, *true_graph.nodes})
     notes = _check_names(graph, true_graph)
-    sid, aid = _effect_distances(graph, true_graph, names, notes)
+    if has_lags and not any(edge.lag for edge in true_graph.edges):
+        graph, sid, aid = _without_lags(graph), None, None
+        confidences = None if confidences is None else _at_surest_lag(confidences)
+        notes.append("The truth has no lags, so links count at any lag, and a series' own past is left out.")
+    else:
+        sid, aid = _effect_distances(graph, true_graph, names, notes)
 
     found_left, true_left = list(graph.edges), list(true_graph.edges)
     right = _take_matches(found_left, true_left, Edge.__eq__)
@@ -93,7 +103,6 @@ def compare(found: Any, truth: Any) -> Comparison:
     def share(edges: float) -> float:
         return credit / edges if edges else float(not graph.edges and not true_graph.edges)
 
-    confidences = _confidences(found)
     return Comparison(
         shd=len(true_left) + len(found_left) + len(contradicted) + len(unoriented) / 2,
         sid=sid,
@@ -110,6 +119,19 @@ def compare(found: Any, truth: Any) -> Comparison:
         unoriented=unoriented,
         notes=tuple(notes),
     )
+
+
+def _without_lags(graph: Graph) -> Graph:
+    """One edge for each cause and effect. A link of unknown direction adds nothing to an arrow."""
+    edges = {Edge(*edge[:3]) for edge in graph.edges if edge.source != edge.target}
+    directed = {edge.pair for edge in edges if not edge.symmetric}
+    kept = (edge for edge in edges if not (edge.symmetric and edge.pair in directed))
+    return Unchecked(kept, nodes=graph.nodes, kind=graph.kind)
+
+
+def _at_surest_lag(confidences: Mapping[tuple[str, str, int], float]) -> dict[tuple[str, str, int], float]:
+    rising = sorted(confidences.items(), key=lambda item: item[1])
+    return {(cause, effect, 0): share for (cause, effect, _), share in rising if cause != effect}
 
 
 def _confidences(found: Any) -> Mapping[tuple[str, str, int], float] | None:

@@ -28,7 +28,7 @@ def non_gaussian(parents: Parents, rows: int, rng: Generator) -> Values:
 
 
 def additive(parents: Parents, rows: int, rng: Generator) -> Values:
-    return _add_noise(_sum_of_curves(parents, rows, rng), _any_noise(rows, rng), rng)
+    return _add_noise(_sum_of_curves(parents, rows, rng), any_noise(rows, rng), rng)
 
 
 def interacting(parents: Parents, rows: int, rng: Generator) -> Values:
@@ -47,14 +47,14 @@ def interacting(parents: Parents, rows: int, rng: Generator) -> Values:
             damped = np.arcsinh(inputs[:, rng.permutation(len(parents))])
             products = [damped[:, i] * damped[:, i + 1] for i in range(len(parents) - 1)]
             signal = 0.5 * _sum_of_curves(parents, rows, rng) + _weighted_sum(products, rows, rng)
-    return _add_noise(standardised(signal) * np.sqrt(len(parents)) * 0.8, _any_noise(rows, rng), rng)
+    return _add_noise(standardised(signal) * np.sqrt(len(parents)) * 0.8, any_noise(rows, rng), rng)
 
 
 def varying_spread(parents: Parents, rows: int, rng: Generator) -> Values:
     """The parents move both the mean and the spread."""
     mean = (_sum_of_curves if rng.random() < 0.7 else _weighted_sum)(parents, rows, rng)
     log_spread = rng.uniform(0.5, 1.1) * np.tanh(standardised(_sum_of_curves(parents, rows, rng)))
-    return _add_noise(mean, np.exp(log_spread) * _any_noise(rows, rng), rng)
+    return _add_noise(mean, np.exp(log_spread) * any_noise(rows, rng), rng)
 
 
 def categorical(parents: Parents, rows: int, rng: Generator) -> Codes:
@@ -113,7 +113,7 @@ def _curve(parent: NDArray[np.generic], rng: Generator) -> Values:
             return standardised(waves @ rng.normal(size=30))
 
 
-def _any_noise(rows: int, rng: Generator) -> Values:
+def any_noise(rows: int, rng: Generator) -> Values:
     return rng.normal(size=rows) if rng.random() < 0.6 else _non_gaussian_noise(rows, rng)
 
 

@@ -65,9 +65,9 @@ def simulate(
     mechanism = choose("mechanism", mechanism, {name: name for name in MECHANISMS})
     recorded = [
         (scales.warped, float(mechanism == "warped")),
-        (scales.skewed, _share("skewed", skewed)),
-        (scales.bounded, _share("bounded", bounded)),
-        (scales.rounded, _share("rounded", rounded)),
+        (scales.skewed, checked_share("skewed", skewed)),
+        (scales.bounded, checked_share("bounded", bounded)),
+        (scales.rounded, checked_share("rounded", rounded)),
     ]
     rng = np.random.default_rng(whole_number("seed", seed))
     parents = choose("shape", shape, SHAPES)(nodes, links, rng)
@@ -96,7 +96,7 @@ def simulate(
     return table, Graph(edges, nodes=names.values(), kind="admg" if hidden else "dag")
 
 
-def _share(option: str, value: float) -> float:
+def checked_share(option: str, value: float) -> float:
     if positive_number(option, value, or_zero=True) > 1:
         raise OptionError(f"{option} is a share of the columns, from 0 to 1; got {value!r}.")
     return value

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whyso.discovery.auto import DEPARTURE_COST
 from whyso.discovery.gaps import with_observed_shapes
 from whyso.runtime.running import Run
+from whyso.scores.departures import DEPARTURE_COST
 from whyso.scores.evidence import Score
 from whyso.scores.preparing import flexible_score, rank_terms
 from whyso.tables.table import Table

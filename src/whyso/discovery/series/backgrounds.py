@@ -1,6 +1,7 @@
 """What the clock alone explains of a series: seasons, a trend and level shifts."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ class Clock:
         Parts are tried in the order of the variance that they explain. The wanderings of a random walk would
         pass that test, so the path is cut where the values' own past does as well.
         """
-        rest = values - basis @ values @ basis
+        start, rest = basis, values - basis @ values @ basis
         path: list[Part] = []
         best, kept, cost, has_lines = self._likelihood(rest), 0, 0.0, True
         while len(path) < kept + PATIENCE or (has_lines and len(path) < MOST_SEASONS):
@@ -73,7 +74,50 @@ class Clock:
             if likelihood - cost > best:
                 # A slow part may have hidden further lines.
                 best, kept, has_lines = likelihood - cost, len(path), True
-        return path[:kept]
+        return self._pruned(path[:kept], values, start)
+
+    def companions(self, parts: Sequence[Part]) -> Doubles:
+        """Terms that are likely to come with these parts, though too faint to show in any one variable.
+
+        A season has overtones, and its period is known only roughly. Where one level shifts, so do others.
+        """
+        time, terms = (self._steps + 0.5) / self._span, []
+        for part in sorted((part for part in parts if part.kind == "season"), key=lambda part: -part.value)[
+            :3
+        ]:
+            for overtone in (k for k in (1, 2, 3, 4) if 2 * k < part.value + 0.1):
+                wave = np.exp(2j * np.pi * overtone * self._steps / part.value)
+                terms += [
+                    wave.real,
+                    wave.imag,
+                    *((wave.real * time, wave.imag * time) if overtone == 1 else ()),
+                ]
+        if any(part.kind == "shift" or (part.kind == "trend" and part.value > 3) for part in parts):
+            # More would leave a gap in the spectrum wide enough to pass for a memory.
+            terms += [np.cos(np.pi * k * time) for k in range(1, min(round(0.7 * self._span**0.5), 60))]
+        return np.array(terms).reshape(-1, self._rows)
+
+    def _pruned(self, parts: list[Part], values: Doubles, basis: Doubles) -> list[Part]:
+        """Without the parts that later ones have made needless."""
+        if len(parts) < 2:
+            return parts
+        values = values - basis @ values @ basis
+        terms = np.vstack([part.terms for part in parts])
+        terms -= terms @ basis.T @ basis
+        gram, cross = terms @ terms.T, terms @ values
+        owners = np.repeat(np.arange(len(parts)), [len(part.terms) for part in parts])
+
+        def worth(numbers: list[int]) -> float:
+            used = np.isin(owners, numbers)
+            weights = np.linalg.lstsq(gram[np.ix_(used, used)], cross[used])[0]
+            return self._likelihood(values - weights @ terms[used]) - sum(parts[at].cost for at in numbers)
+
+        kept = list(range(len(parts)))
+        best = worth(kept)
+        for number in range(len(parts)):
+            if (rest := [at for at in kept if at != number]) and (without := worth(rest)) > best:
+                kept, best = rest, without
+        return [parts[at] for at in kept]
 
     def _likelihood(self, values: Doubles) -> float:
         """Of an autoregression, up to a constant."""
@@ -103,37 +147,50 @@ class Clock:
         return Part("season", 1 / frequency, np.array([np.cos(angles), np.sin(angles)]), 3 * self._unit + 3)
 
     def _slow_part(self, values: Doubles, basis: Doubles) -> Part | None:
-        """The trend or the shift that explains most for its cost, if that is worth it among independent rows."""
-        parts = [part for part in (self._trend(values, basis), self._shift(values, basis)) if part]
-        gains = [-0.5 * self._rows * math.log(max(1 - share, 1e-12)) / part.cost for part, share in parts]
-        return parts[int(np.argmax(gains))][0] if gains and max(gains) > 1 else None
+        """The trend or shift that pays best for itself, or else the one that explains most for its cost."""
+        offers = [*self._trends(values, basis), *self._shifts(values, basis)]
+        gains = [-0.5 * self._rows * math.log(max(1 - share, 1e-12)) / part.cost for part, share in offers]
+        if not offers or max(gains) < 1:
+            return None
+        widened = (extended(basis, part.terms)[len(basis) :] for part, _ in offers)
+        worths = [
+            self._likelihood(values - own @ values @ own) - part.cost
+            for own, (part, _) in zip(widened, offers, strict=True)
+        ]
+        return offers[int(np.argmax(worths if max(worths) > self._likelihood(values) else gains))][0]
 
-    def _trend(self, values: Doubles, basis: Doubles) -> tuple[Part, float] | None:
+    def _trends(self, values: Doubles, basis: Doubles) -> Iterator[tuple[Part, float]]:
+        """The next few polynomials, and the share of the variance that they explain."""
         own = (self._polynomials**2).sum(axis=1) - ((basis @ self._polynomials.T) ** 2).sum(axis=0)
         unused = np.flatnonzero(own > 1e-6 * self._rows)[:4]
         terms = extended(basis, self._polynomials[unused])[len(basis) :]
         if not len(terms):
-            return None
+            return
         shares = np.cumsum((terms @ values) ** 2) / (values @ values)
         costs = (self._unit + 1) * np.arange(1, len(terms) + 1) + 2
         best = int((shares / costs).argmax())
-        return Part("trend", unused[best] + 1, self._polynomials[unused[: best + 1]], costs[best]), shares[
-            best
-        ]
+        yield (
+            Part("trend", unused[best] + 1, self._polynomials[unused[: best + 1]], costs[best]),
+            shares[best],
+        )
 
-    def _shift(self, values: Doubles, basis: Doubles) -> tuple[Part, float] | None:
+    def _shifts(self, values: Doubles, basis: Doubles) -> Iterator[tuple[Part, float]]:
+        """The shift that explains most and the one that is most abrupt, with their shares of the variance."""
         order, before = self._by_step, np.arange(1, self._rows + 1)
         steps = self._steps[order]
         own = before - (np.cumsum(basis[:, order], axis=1) ** 2).sum(axis=0)
         is_possible = (steps >= SHORTEST_LEVEL - 1) & (steps < self._span - SHORTEST_LEVEL) & (own > 0.1)
         is_possible[:-1] &= steps[1:] > steps[:-1]
         if not is_possible.any():
-            return None
-        shares = np.where(is_possible, np.cumsum(values[order]) ** 2 / np.maximum(own, 0.1), 0)
-        last = steps[shares.argmax()]
-        terms = (self._steps > last).astype(float)[None]
-        part = Part("shift", last + 1 + self._start, terms, 2 * self._unit + 4)
-        return part, shares.max() / (values @ values)
+            return
+        totals = np.cumsum(values[order])
+        shares = totals**2 / np.maximum(own, 0.1) / (values @ values)
+        reach = SHORTEST_LEVEL * max(self._rows // self._span, 1)
+        padded = np.pad(totals, reach, mode="edge")
+        jumps = np.abs(padded[2 * reach :] - 2 * totals + padded[: -2 * reach])
+        for at in sorted({int(np.where(is_possible, size, -1).argmax()) for size in (shares, jumps)}):
+            terms = (self._steps > steps[at]).astype(float)[None]
+            yield Part("shift", steps[at] + 1 + self._start, terms, 2 * self._unit + 4), shares[at]
 
 
 def extended(basis: Doubles, terms: Doubles) -> Doubles:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 
 from whyso.discovery.series.backgrounds import Clock, Part, extended
 from whyso.regression.vectors import Doubles
@@ -16,6 +17,8 @@ from whyso.tables.timeline import Series
 OWN_CLOCK = 100
 """A unit with this many steps has seasons and trends of its own. Shorter units share theirs."""
 MOST_SHARED_TERMS = 120
+SHARED_ROUNDS = 3
+MIXTURES = 2
 _WORDS = {"season": "seasons", "trend": "a trend", "shift": "level shifts"}
 
 
@@ -103,6 +106,7 @@ def _groups(units: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
 def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubles]:
     """For each variable, the parts that it was the first to show, and all that is to be taken from it."""
     rows = values.shape[1]
+    room = min(rows // 6, MOST_SHARED_TERMS)
     shared = np.full((1, rows), rows**-0.5)
     parts: list[list[Part]] = []
     private: dict[int, Doubles] = {}
@@ -110,10 +114,21 @@ def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubl
         parts.append(clock.parts(own, shared))
         if parts[-1]:
             terms = np.vstack([part.terms for part in parts[-1]])
-            if len(shared) + len(terms) <= min(rows // 6, MOST_SHARED_TERMS):
+            if len(shared) + len(terms) <= room:
                 shared = extended(shared, terms)
             else:
                 private[variable] = terms
+    # A shock too faint to show in any one variable may be plain in their sum.
+    for _ in range(SHARED_ROUNDS if len(values) > 1 else 0):
+        before = len(shared)
+        for weights, mixture in _slow_mixtures(values - values @ shared.T @ shared):
+            if (more := clock.parts(mixture, shared)) and len(shared) < room:
+                parts[int(np.abs(weights).argmax())] += more
+                shared = extended(shared, np.vstack([part.terms for part in more]))
+        if len(shared) == before:
+            break
+    companions = clock.companions([part for own in parts for part in own])
+    shared = extended(shared, companions)[: max(len(shared), room)]
     backgrounds = np.zeros_like(values)
     for variable, own in enumerate(values):
         basis = (extended(shared, private[variable]) if variable in private else shared)[1:]
@@ -122,6 +137,15 @@ def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubl
         if weights @ weights > own.var() * (len(basis) + 3 * math.sqrt(2 * len(basis))):
             backgrounds[variable] = weights @ basis
     return parts, backgrounds
+
+
+def _slow_mixtures(values: Doubles) -> Iterator[tuple[Doubles, Doubles]]:
+    """The weighted sums in which slow change is largest beside the change from step to step."""
+    changes = np.diff(values)
+    noise = changes @ changes.T
+    noise += np.diag(0.2 * noise.diagonal() + 1e-6 * values.shape[1])
+    for weights in eigh(values @ values.T, noise)[1].T[: -MIXTURES - 1 : -1]:
+        yield weights, weights @ values
 
 
 def _notes(found: dict[str, set[str]], periods: list[float]) -> list[str]:

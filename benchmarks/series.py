@@ -1,0 +1,120 @@
+"""The default search on time series."""
+
+import time
+
+import numpy as np
+import pandas as pd
+
+import whyso
+from benchmarks.measuring import header, row
+from benchmarks.series_worlds import BACKGROUNDS, blurred, disturbed, unlinked
+
+FRESH_SEEDS = range(80_000, 80_010)
+"""No setting was chosen on these."""
+LAGS = 5
+WORLDS = {
+    "Half the links curved": whyso.simulate_series,
+    "and 40% within a step": lambda seed: whyso.simulate_series(same_step=0.4, seed=seed),
+    "and seasons, trends and shifts": lambda seed: disturbed(seed, same_step=0.4),
+}
+
+
+def only(graph, own):
+    """The links of a series with its own past, or the others."""
+    edges = [edge for edge in graph.edges if (edge.source == edge.target) == own]
+    return whyso.Graph(edges, nodes=graph.nodes, kind=graph.kind)
+
+
+def f1(found, truth):
+    return whyso.compare(found, truth).f1
+
+
+def by_tigramite(table, plus):
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    search = PCMCI(DataFrame(table.to_numpy(float)), ParCorr())
+    if plus:
+        marks = search.run_pcmciplus(tau_max=LAGS, pc_alpha=0.001)["graph"]
+    else:
+        marks = search.run_pcmci(tau_min=1, tau_max=LAGS, pc_alpha=0.05, alpha_level=0.001)["graph"]
+    names = list(table.columns)
+    edges = [
+        (names[a], "->" if marks[a, b, lag] == "-->" else "--", names[b], int(lag))
+        for a, b, lag in np.argwhere((marks != "") & (marks != "<--"))
+    ]
+    return whyso.Graph(edges, nodes=names)
+
+
+def series_accuracy(seeds=FRESH_SEEDS):
+    """Ten series of 1,000 steps, searched to lag 5: F1 with the right lag, on all, cross and own links."""
+    searches = {
+        "whyso": lambda table: whyso.discover(table, lags=LAGS, jobs=1).graph,
+        "tigramite PCMCI+": lambda table: by_tigramite(table, plus=True),
+    }
+    header("World", "Search", "All links", "Between series", "Own past", "CPU seconds")
+    for world, make in WORLDS.items():
+        cases = [make(seed=seed) for seed in seeds]
+        for name, search in searches.items():
+            scores = []
+            for table, truth in cases:
+                start = time.process_time()
+                found = search(table)
+                parts = [f1(only(found, own), only(truth, own)) for own in (False, True)]
+                scores.append([f1(found, truth), *parts, time.process_time() - start])
+            row(world, name, *np.mean(scores, axis=0).tolist())
+
+
+def series_nulls(seeds=FRESH_SEEDS):
+    """Ten independent series of 1,000 steps: the mean number of links between them."""
+    header("Series", "lags=5", "No lags")
+    for name in BACKGROUNDS:
+        tables = [unlinked(name, seed) for seed in seeds]
+        graphs = ([whyso.discover(table, lags=lags).graph for table in tables] for lags in (LAGS, None))
+        row(name, *(float(np.mean([len(only(graph, False).edges) for graph in own])) for own in graphs))
+
+
+def series_blurred(seeds=FRESH_SEEDS):
+    """Fast causes seen through a slow sensor: directed F1."""
+    header("Series", "Steps", "F1")
+    for count, steps in ((5, 200), (15, 200), (5, 2000)):
+        cases = (blurred(seed, count, steps) for seed in seeds)
+        row(
+            count,
+            steps,
+            float(np.mean([f1(whyso.discover(table, lags=LAGS), truth) for table, truth in cases])),
+        )
+
+
+def public_scores(folder, lags):
+    """Directed F1 between different series at any lag: of the default search, and of guessing every edge."""
+    table = whyso.read(next(folder.glob("data.*")))
+    truth = {
+        (cause, effect) for cause, effect, *_ in pd.read_csv(folder / "truth.csv").values if cause != effect
+    }
+    found = whyso.discover(table, lags=lags)
+    count = len(found.graph.nodes)
+    return f1(found, sorted(truth)), 2 * len(truth) / (len(truth) + count * (count - 1))
+
+
+def series_public(data):
+    """Public series, searched to lag 5 and with the window chosen."""
+    header("Set", "lags=5", 'lags="auto"', "Guessing every edge")
+    for folder in sorted((data / "series").iterdir()):
+        parts = [folder] if (folder / "truth.csv").exists() else sorted(folder.iterdir())
+        fixed, chosen = (
+            np.mean([public_scores(part, lags) for part in parts], axis=0) for lags in (LAGS, "auto")
+        )
+        row(folder.name, float(fixed[0]), *chosen.tolist())
+
+
+def series_speed():
+    """CPU seconds of the default search, to lag 5 and with its 16 subsamples."""
+    whyso.discover(whyso.simulate_series(3, 100)[0], lags=1)
+    header("Series", "Steps", "CPU seconds", "F1")
+    for count, steps in ((10, 1000), (10, 10_000), (10, 100_000), (100, 1000)):
+        table, truth = whyso.simulate_series(count, steps, seed=FRESH_SEEDS[0])
+        start = time.process_time()
+        found = whyso.discover(table, lags=LAGS, jobs=1)
+        row(count, f"{steps:,}", time.process_time() - start, f1(found, truth))

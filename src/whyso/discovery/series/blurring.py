@@ -1,0 +1,72 @@
+"""Telling when fast causes are seen through a slow sensor, as in fMRI.
+
+A cause that acts within a step on an effect with a memory of its own runs ahead of that effect, and so shows its
+direction. If the memory is the sensor's, neither runs ahead. Errors of measurement then make each series' past
+say a little about the other, both ways alike, and a search would take that for links and colliders.
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from whyso.discovery.series.survey import FullFit, regression
+from whyso.regression.vectors import Doubles
+
+LEAKS = (0.0, 0.2, 0.4, 0.6, 0.9)
+"""How much of a series' memory may reach its partner, for each unit of their correlation."""
+MOST_SAY = 8.0
+"""Nats that one pair can add to the verdict on all of them."""
+BENEFIT_OF_DOUBT = 1.5
+"""Nats. Taking a sensor's memory for the series' own gives wrong arrows; the opposite mostly leaves them open."""
+LEAST_MEMORY = 0.1
+_OWN_LAGS = 3
+
+
+def is_blurred(fit: FullFit) -> bool:
+    """Whether the pairs that are linked within a step look, all in all, the same backwards in time."""
+    lagging, count, leads = fit.lagging, len(fit.order), []
+    for x, y in fit.linked_within_a_step():
+        if min(fit.correlation[x, x + count], fit.correlation[y, y + count]) < LEAST_MEMORY:
+            continue
+        others = {parent for member in (x, y) for parent in fit.notable(member, 6) if parent >= count}
+        given = sorted(parent for parent in others if parent % count not in (x, y))
+        lags = range(1, min(lagging.lags, _OWN_LAGS) + 1)
+        own = [[lagging.column(member, lag) for lag in lags] for member in (x, y)]
+        members = [x, y, *own[0], *own[1], *given]
+        pair = _Pair(fit.correlation[np.ix_(members, members)], len(lags))
+        directed = logsumexp([-fit.rows * pair.directed(0), -fit.rows * pair.directed(1)], b=0.5)
+        leads.append([-fit.rows * pair.symmetric(leak) - directed for leak in LEAKS])
+    if not leads:
+        return False
+    return bool(
+        logsumexp(np.clip(leads, -MOST_SAY, MOST_SAY).sum(axis=0), b=1 / len(LEAKS)) > -BENEFIT_OF_DOUBT
+    )
+
+
+class _Pair:
+    """Nats a row that models leave unexplained. Columns are x, y, x's lags, y's lags, and other parents."""
+
+    def __init__(self, correlation: Doubles, lags: int) -> None:
+        self._correlation = correlation
+        self._own = [list(range(2, 2 + lags)), list(range(2 + lags, 2 + 2 * lags))]
+        self._others = list(range(2 + 2 * lags, len(correlation)))
+
+    def directed(self, cause: int) -> float:
+        first = regression(self._correlation, cause, self._past(cause))[1]
+        second = regression(self._correlation, 1 - cause, [cause, *self._past(1 - cause)])[1]
+        return float(0.5 * np.log(first * second))
+
+    def symmetric(self, leak: float) -> float:
+        correlation, lags = self._correlation, len(self._own[0])
+        everything = range(2, len(correlation))
+        full = [regression(correlation, member, everything)[0] for member in (0, 1)]
+        memory = (full[0][:lags] + full[1][lags : 2 * lags]) / 2
+        noises = np.eye(len(correlation))[:2]
+        for member, noise in enumerate(noises):
+            noise[self._own[1 - member]] = -leak * correlation[0, 1] * memory * (1 - correlation[0, 2] ** 2)
+            past = self._past(member)
+            gram = correlation[np.ix_(past, past)] + 1e-9 * np.eye(len(past))
+            noise[past] -= np.linalg.solve(gram, correlation[past] @ noise)
+        return float(0.5 * np.log(max(np.linalg.det(noises @ correlation @ noises.T), 1e-24)))
+
+    def _past(self, member: int) -> list[int]:
+        return [*self._own[member], *self._others]

@@ -1,0 +1,220 @@
+"""The default method on a series: its score and its order search, with costs and a start that suit lags."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whyso.discovery.gaps import confirmed, filled, observed_judge, with_observed_shapes
+from whyso.discovery.hidden.accounts import Weigher
+from whyso.discovery.hidden.marking import mark_hidden, with_hidden_links
+from whyso.discovery.method import Finding, Method, Plan, Task
+from whyso.discovery.orders.search import OrderSearch, Solution
+from whyso.discovery.orienting import orient
+from whyso.discovery.rules import Rules
+from whyso.discovery.series.blurring import is_blurred
+from whyso.discovery.series.echoes import echoes
+from whyso.discovery.series.lagging import Lagging
+from whyso.discovery.series.skews import Skews
+from whyso.discovery.series.survey import (
+    SURVEY_ROWS,
+    FullFit,
+    correlation_of,
+    rarities,
+    regression,
+    standard_values,
+)
+from whyso.regression.vectors import Doubles, Flags
+from whyso.scores.departures import departure_cost
+from whyso.scores.evidence import Score
+from whyso.scores.linear import linear_score
+from whyso.scores.named import Flexible
+from whyso.tables.table import Table
+
+MOST_PARENTS = 14
+SUGGESTIONS = 6
+"""How many of the columns that best match a variable's residuals join its candidates in each round."""
+MARGIN = 0.5
+"""Nats beyond the odds against a link, since a flexible score has many ways to gain by chance."""
+SMEAR = 0.3
+"""In a blurred series, a lagged link must gain this share of what the pair shares within a step."""
+
+_SCORE = Flexible(additive=False)
+_BLURRED = (
+    "Series that are linked within a step move in unison, as when fast causes are seen through a slow sensor. "
+    "Each was freed of its own memory first{}."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesSearch(Method):
+    """Holds what all the rows say of the series as a whole, so that every subsample searches alike."""
+
+    plain: Method
+    penalty: float
+    lagging: Lagging
+    rarities: Doubles
+    is_blurred: bool
+    skews: Skews | None
+
+    @classmethod
+    def on(cls, table: Table, lagging: Lagging, plain: Method, penalty: float) -> "SeriesSearch":
+        values = standard_values(table.take(np.arange(0, table.rows, -(-table.rows // SURVEY_ROWS))))
+        fit = FullFit.of(correlation_of(values), values.shape[1], lagging.variables)
+        odds = rarities(fit)
+        if lagging.lags > 2 and fit.rows < 8 * lagging.columns:
+            # So wide a fit leaves few rows to spare, and the nearest lags tell nearly as much about the present.
+            near = slice(3 * lagging.variables)
+            fit = FullFit.of(fit.correlation[near, near], fit.rows, lagging.variables)
+            odds[: lagging.variables] = rarities(fit)[: lagging.variables]
+        blurred = plain.kind != "pag" and is_blurred(fit)
+        return cls(plain, penalty, lagging, odds, blurred, Skews.of(values, fit) if blurred else None)
+
+    def prepare(self, table: Table) -> Plan:
+        return self.plain.prepare(table)
+
+    def search(self, task: Task) -> Finding:
+        count, table = self.lagging.variables, filled(task)
+        values = standard_values(table)
+        correlation = correlation_of(values)
+        # A subsample holds less evidence, and needs less.
+        weight = self.penalty * (1 + 2 * task.share) / 3
+        costs = weight * (math.log(table.rows) / 2 + self.rarities + MARGIN)
+        rules = with_hidden_links(task.rules) if self.plain.kind == "pag" else task.rules
+        memories: set[tuple[int, int]] = set()
+        if self.is_blurred:
+            table, memories = self._whitened(table, values, correlation, costs, rules)
+            task = replace(task, table=_with_gaps_of(task.table, table))
+
+        def score_of(part: Table) -> Score:
+            return _SCORE.build(part, float(costs.min(axis=0).max()), task.rng, task.run)
+
+        score = _SCORE.build(table, 0, task.rng, task.run)
+        score = with_observed_shapes(self._with_costs(score, costs), task.table, task.rng)
+        task.advance(0.3)
+        score, best = self._best_order(score, float(np.median(costs)), rules, task)
+        task.advance(0.7)
+
+        parents = confirmed(best.parents, task, score_of)
+        judge = None if task.run.stopped else observed_judge(score, task, score_of)
+        if self.plain.kind == "pag":
+            return mark_hidden(parents, [], Weigher(score, task.table, score_of, task.run), judge, task)
+        found = orient(parents, rules, judge)
+        is_numeric = np.array([column.kind == "numeric" for column in table.columns])
+        if self.is_blurred:
+            note = _BLURRED.format(", and directions within a step come from skew" if self.skews else "")
+            found = Finding(found.arrows | memories, found.links, (note,))
+            is_open = np.outer(is_numeric, is_numeric) & ~rules.settled
+            return _by_skew(found, self.skews, values, is_open, task.share) if self.skews else found
+        repeated = {
+            (cause, effect)
+            for effect in np.flatnonzero(is_numeric[:count]).tolist()
+            for cause in echoes(correlation, table.rows, effect, parents[effect], self.lagging)
+            if is_numeric[cause] and not rules.forced[cause, effect]
+        }
+        return replace(found, arrows=found.arrows - repeated)
+
+    def _with_costs(self, score: Score, costs: Doubles) -> Score:
+        evidence, count = score.evidence, self.lagging.variables
+        link_costs = evidence.link_costs.copy()
+        link_costs[:count] = np.maximum(link_costs[:count], costs.T - evidence.coefficient_cost)
+        if self.is_blurred:
+            shared = np.minimum(_straight(score)[:count, :count] ** 2, 0.99) * (1 - np.eye(count))
+            smear = np.tile(-0.5 * evidence.rows * SMEAR * np.log1p(-shared), self.lagging.lags)
+            link_costs[:count, count:] += smear
+        return score.with_settings(link_costs=link_costs)
+
+    def _best_order(self, score: Score, cost: float, rules: Rules, task: Task) -> tuple[Score, Solution]:
+        """Prune the full linear fit, then climb on the full likelihood among what the residuals suggest."""
+        count, size, rng = self.lagging.variables, self.lagging.columns, task.rng
+        fit = FullFit.of(_straight(score), score.evidence.rows, count)
+        parents = np.full((size, MOST_PARENTS), -1, dtype=np.int32)
+        for variable in range(count):
+            own = [
+                cause for cause in fit.notable(variable, MOST_PARENTS // 2) if rules.allowed[cause, variable]
+            ]
+            parents[variable, : len(own)] = own
+        order = np.r_[count:size, fit.order].astype(np.int32)
+        best = Solution(order, parents, np.zeros(size))
+        straight = replace(linear_score(fit.correlation, fit.rows, cost), tolerance=score.tolerance)
+        search = _search(straight, rules, task, patience=12)
+        best = search.settle(search.climb(order, rng, warm=best), 2, rng)
+        if best.links[:count, :count].any():
+            best = search.kick(best, round(4 * task.share * math.sqrt(count)), rng)
+
+        score = score.with_settings(departure_cost=departure_cost(score, best.parents[:count]))
+        tried = np.zeros_like(rules.allowed)
+        for _ in range(3):
+            candidates = self._candidates(score, best, rules)
+            if task.run.stopped or not (candidates & ~tried).any():
+                break
+            tried |= candidates
+            before, best = best, _search(score, rules.within(tried), task).climb(best.order, rng, warm=best)
+            if np.array_equal(before.links, best.links):
+                break
+        return score, best
+
+    def _candidates(self, score: Score, best: Solution, rules: Rules) -> Flags:
+        """The present links, what the residuals suggest, and the next lags, which look much like them."""
+        count, chosen = self.lagging.variables, best.links & rules.allowed
+        for variable, parents in enumerate(best.parents[:count]):
+            causes = np.flatnonzero(rules.allowed[:, variable] & ~chosen[:, variable])
+            promise = score.promise(variable, parents, causes)
+            top = np.argsort(-promise, kind="stable")[:SUGGESTIONS]
+            chosen[causes[top[promise[top] > 0]], variable] = True
+        chosen[:count, :count] |= chosen[:count, :count].T
+        near = chosen.copy()
+        near[count:] |= chosen[:-count]
+        near[:-count] |= chosen[count:]
+        near[:count, :count] |= near[:count, :count].T
+        return np.asarray(near & rules.allowed)
+
+    def _whitened(
+        self, table: Table, values: Doubles, correlation: Doubles, costs: Doubles, rules: Rules
+    ) -> tuple[Table, set[tuple[int, int]]]:
+        """The table with each number's present freed of its own past, and the lags that this needed."""
+        columns, memories = list(table.columns), set()
+        for variable, column in enumerate(table.columns[: self.lagging.variables]):
+            past = [self.lagging.column(variable, lag) for lag in range(1, self.lagging.lags + 1)]
+            if column.kind != "numeric" or not rules.allowed[past, variable].all():
+                continue
+            weights, left = regression(correlation, variable, past)
+            columns[variable] = column.with_values(values[variable] - weights @ values[past])
+            for earlier in past:
+                without = regression(correlation, variable, [other for other in past if other != earlier])[1]
+                if table.rows * math.log(without / left) / 2 > costs[earlier, variable]:
+                    memories.add((earlier, variable))
+        return replace(table, columns=tuple(columns)), memories
+
+
+def _by_skew(found: Finding, skews: Skews, values: Doubles, is_open: Flags, share: float) -> Finding:
+    """Blurring makes false colliders and hides the noise's shape, so skew decides the open directions."""
+    pairs = {pair for pair in found.arrows | found.links if is_open[pair]}
+    arrows, links = found.arrows - pairs, found.links - pairs
+    for x, y in pairs:
+        if abs(lead := skews.lead(values, x, y)) > skews.least_lead(share):
+            arrows.add((x, y) if lead > 0 else (y, x))
+        else:
+            links.add((min(x, y), max(x, y)))
+    return replace(found, arrows=arrows, links=links)
+
+
+def _search(score: Score, rules: Rules, task: Task, patience: int = 3) -> OrderSearch:
+    return OrderSearch(score, rules, task.run, patience=patience, most_parents=MOST_PARENTS)
+
+
+def _straight(score: Score) -> Doubles:
+    """Correlations between the columns' values. Ranks would bend the links of a wandering series."""
+    first = score.evidence.first_term
+    varies = np.flatnonzero(np.diff(first))
+    terms = score.evidence.terms[first[varies]].astype(float)
+    correlation = np.eye(len(first) - 1)
+    correlation[np.ix_(varies, varies)] = correlation_of(terms)
+    return correlation
+
+
+def _with_gaps_of(original: Table, table: Table) -> Table:
+    pairs = zip(original.columns, table.columns, strict=True)
+    return Table(
+        tuple(new.with_values(np.where(np.isnan(old.values), np.nan, new.values)) for old, new in pairs)
+    )
