@@ -92,7 +92,7 @@ def _standardised(block: Doubles) -> Doubles:
 def _levels(block: Doubles, units: NDArray[Any], count: int) -> Doubles:
     """As Mundlak showed, holding the units' means fixed gives the slopes that an indicator of each would."""
     means = np.array([np.bincount(units, row, count) for row in block])
-    means /= np.maximum(np.bincount(units, minlength=count), 1)
+    means = means / np.maximum(np.bincount(units, minlength=count), 1)
     _, sizes, directions = np.linalg.svd(means - means.mean(axis=1, keepdims=True), full_matrices=False)
     return np.asarray(directions[sizes > 1e-9])
 

@@ -71,7 +71,7 @@ def _background(series: Series, rule: Rule) -> Background | None:
     own, *given = series.lagged([(rule.name, 0), *rule.given]).columns
     if own.is_unordered:
         return None
-    causes = []
+    causes: list[Any] = []
     for column in given:
         labels = range(1, min(len(column.categories), 20))
         marks = [np.where(np.isnan(column.values), np.nan, column.values == code) for code in labels]

@@ -126,7 +126,7 @@ class Response:
         ]
 
     def _cell(self, at: int, step: int) -> str:
-        size = np.abs(self._numbers[2:, at]).max()
+        size = np.abs(np.nan_to_num(self._numbers[:, at], posinf=0, neginf=0)).max()
         digits = max(2 - math.floor(math.log10(size * 1.001)), 0) if size else 0
         low, high, least, most = (
             f"{round(own, digits) + 0.0:,.{digits}f}" for own in self._numbers[:, at, step]

@@ -50,7 +50,7 @@ def schedules(graph: Graph, changed: Collection[str] = ()) -> tuple[list[Schedul
         below = [frozenset({name, *same_step.descendants(name)} & touched) for name in changed]
         # Whatever a change does not reach within the step is drawn before it.
         order = sorted(same_step.topological_order(), key=lambda name: sum(name in own for own in below))
-        stages = []
+        stages: list[tuple[Rule, ...]] = []
         for block in blocks:
             is_open = any(link.source in block for link in links)
             rules = _rules(graph, [name for name in order if name in block] if is_open else block)
