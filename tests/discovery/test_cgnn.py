@@ -8,6 +8,9 @@ import whyso
 from tests.worlds import edge_texts, gaussian_table
 from whyso.inference.interventions import Shift
 from whyso.methods import CGNN
+from whyso.neural.duels import Referee
+from whyso.neural.windows import Duel, Window
+from whyso.runtime.running import Run
 
 
 def search(table, skeleton=None, resamples=0, **options):
@@ -27,22 +30,51 @@ def test_restarts_are_unsure_of_what_the_data_cannot_show():
     assert max(found.confidences.values()) < 0.7
 
 
-def test_refining_adds_and_removes_links():
-    table, start = gaussian_table("a -> c; b -> c; c -> d", rows=1000), "a -- c; b -- c; a -- d"
-    assert edge_texts(search(table, start=start, resamples=8)) == {"a -> c", "b -> c", "c -> d"}
-    kept = search(table, start=start, refine=False).graph
-    assert {frozenset((edge.source, edge.target)) for edge in kept.edges} == set(
-        map(frozenset, ("ac", "bc", "ad"))
-    )
+def links(found):
+    return {"".join(sorted((edge.source, edge.target))) for edge in found.graph.edges}
 
 
-def test_shared_noise_stands_for_a_hidden_cause():
+def test_refining_a_skeleton_adds_and_removes_links():
+    table = gaussian_table("a -> c; b -> c; c -> d", rows=600).assign(level=1.0)
+    skeleton = "a -- c; b -- c; a -- d; a -- level"
+    assert edge_texts(search(table, skeleton, refine=True)) == {"a -> c", "b -> c", "c -> d"}
+    assert links(search(table, skeleton)) == {"ac", "bc", "ad", "alevel"}
+    with pytest.raises(whyso.GraphError, match="Did you mean 'level'"):
+        search(table, "a -- levl", refine=True)
+
+
+def test_without_a_skeleton_it_keeps_what_the_default_search_shows():
+    table, truth = whyso.simulate(8, 400, "mixed", degree=2, seed=0)
+    assert whyso.compare(search(table, resamples=2), truth).shd <= 1
+
+
+def test_shared_noise_generates_a_confounded_pair_better_than_an_arrow(confounded):
+    """With no help from the default search."""
+    values = np.stack(list(confounded.values()), axis=1, dtype=np.float32)
+    arrow = Window(0, 1, frozenset([2]), frozenset([3]))
+    duel = Duel(arrow, arrow._replace(linked=False, shared=True), (0,))
+    assert Referee(values / values.std(axis=0), 100, 2000, Run(1)).leads([duel])[duel] > 2
+
+
+@pytest.fixture
+def confounded():
     c, d, hidden, *noise = np.random.default_rng(0).normal(size=(5, 2000))
-    table = {"a": c + hidden + noise[0] / 2, "b": d + hidden + noise[1] / 2, "c": c, "d": d}
-    found = search(table, "c -- a -- b -- d", hidden=True, resamples=4)
-    assert found.graph.kind == "pag"
-    assert [str(edge) for edge in found.graph.edges if edge.mark == "<->"] == ["a <-> b"]
-    assert "a <-> b" in edge_texts(found.generator.graph)
+    return {"a": c + hidden + noise[0] / 2, "b": d + hidden + noise[1] / 2, "c": c, "d": d}
+
+
+def test_shared_noise_stands_for_a_hidden_cause(confounded):
+    found = search(confounded, "c -- a -- b -- d", hidden=True, resamples=2)
+    # Nothing in Gaussian data rules out a hidden cause of c and a.
+    assert edge_texts(found) == {"a <-> b", "c o-> a", "d o-> b"}
+    assert edge_texts(found.generator.graph) == {"a <-> b", "c -> a", "d -> b"}
+
+
+def test_experiments_orient_what_observation_cannot():
+    table = gaussian_table("a -> b", rows=600).assign(batch=np.repeat(["control", "pushed"], 300))
+    table.loc[300:, ["a", "b"]] += [2, 1.6]
+    targets = {"control": [], "pushed": ["a"]}
+    found = whyso.discover(table, method=CGNN(trainings=1), experiments="batch", targets=targets, resamples=2)
+    assert found.confidence("a", "b") > 0.7
 
 
 @pytest.fixture(scope="module")
@@ -102,3 +134,8 @@ def test_without_jax_the_error_gives_the_install_command(monkeypatch):
     for ask in (CGNN, lambda: whyso.direction(*x, method="cgnn")):
         with pytest.raises(whyso.OptionError, match=r'pip install "\.\[neural\]"'):
             ask()
+
+
+def test_there_is_a_generator_however_soon_time_is_up():
+    found = whyso.discover(gaussian_table("a -> b"), method="cgnn", time_limit=1e-6)
+    assert sorted(found.generator.graph.nodes) == ["a", "b"]

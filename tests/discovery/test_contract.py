@@ -114,7 +114,7 @@ def test_threads_make_no_difference(discover):
         assert all(other.to_dict() == one.to_dict() for other in others)
 
 
-def test_hash_seed_makes_no_difference():
+def test_hash_seed_makes_no_difference(tmp_path):
     program = (
         "import whyso; from whyso.discovery.catalogue import METHODS\n"
         "table = whyso.simulate(8, 300, 'linear', seed=2)[0]\n"
@@ -122,8 +122,12 @@ def test_hash_seed_makes_no_difference():
         "for name in METHODS:\n"
         "    print(whyso.discover(table, method=small.get(name, name), resamples=2).to_json())"
     )
+    # The second process reuses what JAX compiled for the first.
+    shared = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     outputs = {
-        subprocess.check_output([sys.executable, "-c", program], env={**os.environ, "PYTHONHASHSEED": seed})
+        subprocess.check_output(
+            [sys.executable, "-c", program], env={**os.environ, **shared, "PYTHONHASHSEED": seed}
+        )
         for seed in ("1", "2")
     }
     assert len(outputs) == 1

@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -20,7 +21,9 @@ def test_the_discrepancy_matches_the_closed_form_for_gaussians():
     rows = np.tile([1.0, 0.0], (50_000, 1))
     gammas = WIDEST_GAMMA * 4.0 ** np.arange(BANDWIDTHS)
     exact = 1 / (1 + 4 * gammas) - 2 * np.exp(-gammas / (1 + 2 * gammas)) / (1 + 2 * gammas) + 1
-    assert float(fitting.discrepancy(first, second, rows).mean()) == pytest.approx(exact.sum(), abs=0.02)
+    assert float(jax.jit(fitting.discrepancy)(first, second, rows).mean()) == pytest.approx(
+        exact.sum(), abs=0.02
+    )
 
 
 def test_a_collider_beats_a_chain_and_every_wiring_shares_one_compilation():
@@ -50,9 +53,13 @@ def test_the_batches_for_a_gpu_train_alike(monkeypatch):
         fitting._training_noise(0)[:1],
         np.array([0.01]),
     )
-    on_cpu = fitting._train.__wrapped__(*given).mean.inputs
+
+    def slopes():
+        return jax.jit(lambda *given: fitting._train.__wrapped__(*given).mean.inputs)(*given)
+
+    on_cpu = slopes()
     monkeypatch.setattr(fitting, "_on_cpu", lambda: False)
-    np.testing.assert_allclose(fitting._train.__wrapped__(*given).mean.inputs, on_cpu, atol=1e-5)
+    np.testing.assert_allclose(slopes(), on_cpu, atol=1e-5)
 
 
 def test_too_few_whole_rows_give_no_lead():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from whyso.discovery.method import Finding
 from whyso.discovery.rules import Rules
 from whyso.graphs.equivalence import Pair
 from whyso.graphs.walks import reach
@@ -15,6 +16,8 @@ PAIR_WEIGHT = 0.4
 """The standard errors of MMD that one unit of a pair's log odds is worth."""
 DECISIVE = 2.0
 """The standard errors by which an arrow must beat its reverse for its direction to count as shown."""
+TRUST = 3.0
+"""The standard errors that it takes to overturn a mark which the default search drew."""
 KEEPING_COST = 1.0
 ADDING_COST = 3.0
 SHARING_COST = 2.0
@@ -26,16 +29,31 @@ class Terrain:
     """What all the climbs on one table share."""
 
     rules: Rules
-    pair_scores: Mapping[Pair, float]
+    links: list[Pair]
+    """The links to begin with."""
+    odds: Mapping[Pair, float]
     """The log odds of low -> high."""
+    default: Finding
+    """What the default search found, if it was asked."""
     penalty: float
     hidden: bool
     suggest: Callable[[int, frozenset[int]], list[int]] | None
     """Further causes to try for a node with these parents. Without it, no link is added or removed."""
 
     def prior(self, cause: int, effect: int) -> float:
-        odds = self.pair_scores.get((min(cause, effect), max(cause, effect)), 0.0)
+        odds = self.odds.get((min(cause, effect), max(cause, effect)), 0.0)
         return PAIR_WEIGHT * (odds if cause < effect else -odds)
+
+    def adding_cost(self, cause: int, effect: int) -> float:
+        found = self.default
+        is_found = {(cause, effect), (effect, cause)} & (found.arrows | found.links | found.half_arrows)
+        return self.penalty * ADDING_COST - TRUST * bool(is_found)
+
+    def sharing_cost(self, cause: int, effect: int) -> float:
+        """The lead that shared noise needs over this arrow."""
+        if (min(cause, effect), max(cause, effect)) in self.default.confounded:
+            return -TRUST
+        return self.penalty * SHARING_COST + TRUST * ((cause, effect) in self.default.arrows)
 
 
 class Move(NamedTuple):
@@ -47,11 +65,15 @@ class Move(NamedTuple):
 class Climb:
     """One graph on its way up. It asks for duels, so that many climbs can be trained in one batch."""
 
-    def __init__(self, arrows: set[Pair], seeds: tuple[int, ...], terrain: Terrain) -> None:
+    def __init__(
+        self, arrows: set[Pair], confounded: set[Pair], seeds: tuple[int, ...], terrain: Terrain
+    ) -> None:
         self.arrows, self.seeds, self.terrain = set(arrows), seeds, terrain
-        self.confounded: set[Pair] = set()
+        self.confounded = set(confounded)
         self.support: dict[Pair, float] = {}
         """By how much each arrow last beat its reverse."""
+        self.doubtful: set[Pair] = set()
+        """The arrows that did not clearly beat shared noise."""
         self._visited = {self._state()}
         self._is_oriented = False
 
@@ -75,6 +97,12 @@ class Climb:
         for (holder, challenger, _), gain in gains.items():
             if challenger == holder.reversed() and not holder.shared and not math.isnan(gain):
                 self.support[holder.first, holder.second] = -gain
+        self.doubtful = {
+            arrow
+            for duel in gains
+            if duel.challenger.shared and not leads[duel] < -DECISIVE
+            if (arrow := (duel.holder.first, duel.holder.second)) not in self.terrain.default.arrows
+        }
         touched: set[int] = set()
         for duel in sorted((duel for duel in gains if gains[duel] > 0), key=lambda duel: -gains[duel]):
             ends = {duel.holder.first, duel.holder.second}
@@ -117,7 +145,7 @@ class Climb:
                 cause, effect, self._possible_parents(cause, effect), self._possible_parents(effect, cause)
             )
             for holder in dict.fromkeys((now, inward)):
-                yield self._move(holder, _shared(holder), terrain.penalty * SHARING_COST)
+                yield self._move(holder, _shared(holder), terrain.sharing_cost(cause, effect))
         if terrain.suggest is None or rules.forced[cause, effect]:
             return
         # MMD misses weak links that the residuals show plainly, so those are not put at risk.
@@ -127,7 +155,7 @@ class Climb:
     def _unsharings(self, low: int, high: int) -> Iterator[Move]:
         for arrow in ((low, high), (high, low)):
             if self._may_draw(*arrow) and not self._has_detour(*arrow):
-                cost = -self.terrain.penalty * SHARING_COST
+                cost = -self.terrain.sharing_cost(*arrow)
                 yield self._move(_shared(self._window(low, high)), self._window(*arrow), cost)
 
     def _additions(self) -> Iterator[Move]:
@@ -138,7 +166,7 @@ class Climb:
             for cause in suggest(effect, self._parents(effect))[:MOST_ADDITIONS]:
                 if not {(cause, effect), (effect, cause)} & linked and self._may_draw(cause, effect):
                     with_it, without = self._with_and_without(cause, effect)
-                    yield self._move(without, with_it, self.terrain.penalty * ADDING_COST)
+                    yield self._move(without, with_it, self.terrain.adding_cost(cause, effect))
 
     def _move(self, holder: Window, challenger: Window, cost: float) -> Move:
         return Move(Duel(holder, challenger, self.seeds), cost)

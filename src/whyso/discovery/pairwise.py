@@ -59,13 +59,13 @@ class Pairwise(Method):
         is_fixed = not (rules.linkable & ~rules.forced).any()
         found = Finding() if is_fixed else _LINK_SEARCH.search(part(0.8))
         links = {(min(link), max(link)) for link in (*found.arrows, *found.links, *pairs_in(rules.forced))}
-        scores = self._scores(sorted(links), part(1.0 if is_fixed else 0.2))
+        scores = self.log_odds(sorted(links), part(1.0 if is_fixed else 0.2))
         # The main search decides every link. Subsamples abstain on weak evidence, which they share with
         # it and would otherwise turn into confidence.
         least = 0.0 if task.share == 1 else np.log(DECISIVE / (1 - DECISIVE))
         return replace(orient_surest_first(scores, rules, least), notes=found.notes)
 
-    def _scores(self, links: list[Pair], task: Task) -> dict[Pair, float]:
+    def log_odds(self, links: list[Pair], task: Task) -> dict[Pair, float]:
         """The log odds of low -> high. They are 0 if the rules decide, or the rows or the time ran short."""
         judge, settled, seed = self._judge, task.rules.settled, int(task.rng.integers(2**63))
 
