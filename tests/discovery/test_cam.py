@@ -7,7 +7,7 @@ from scipy import stats
 import whyso
 from tests.worlds import edge_texts, gaussian_table
 from whyso.discovery.additive.curves import Curves
-from whyso.discovery.additive.steps import screen
+from whyso.discovery.additive.steps import grow, screen
 from whyso.methods import CAM
 from whyso.regression.basis import numeric_basis
 from whyso.runtime.running import Run
@@ -70,3 +70,16 @@ def test_what_it_cannot_take_is_refused():
             CAM(**options)
     with pytest.raises(whyso.DataError, match="'soil'"):
         whyso.discover(gaussian_table("a -> b", 90).assign(soil=list("xyz") * 30), method="cam")
+
+
+def test_out_of_time_it_keeps_the_arrows_drawn_so_far(monkeypatch):
+    def grow_until_time_is_up(curves, rules, run):
+        parents = grow(curves, rules, run)
+        run.halt[0] = 1
+        return parents
+
+    monkeypatch.setattr("whyso.discovery.cam.grow", grow_until_time_is_up)
+    x, noise, other = np.random.default_rng(0).normal(size=(3, 500))
+    found = whyso.discover({"x": x, "y": x**2 + noise, "z": other}, method="cam", resamples=0, time_limit=60)
+    assert not found.complete
+    assert edge_texts(found) == {"x -- y"}

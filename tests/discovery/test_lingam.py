@@ -11,7 +11,7 @@ from whyso.discovery.unmixing.model import fit_lingam
 from whyso.methods import LiNGAM
 from whyso.pairs.classical.lingam import lingam_cost
 from whyso.regression.basis import standardised
-from whyso.runtime.running import Run
+from whyso.runtime.running import Run, Stopped
 
 ALGORITHMS = pytest.mark.parametrize("algorithm", ["direct", "ica"])
 
@@ -98,3 +98,18 @@ def test_what_it_cannot_take_is_refused():
         whyso.discover(gaussian_table("a -> b", 90).assign(soil=list("xyz") * 30), method="lingam")
     with pytest.raises(whyso.DataError, match="twice as many rows"):
         whyso.discover(np.random.default_rng(0).normal(size=(30, 20)), method=LiNGAM("ica"))
+
+
+def test_out_of_time_it_gives_the_model_of_the_first_causes():
+    class ThreeCauses(Run):
+        checks = 0
+
+        def check(self):
+            self.checks += 1
+            if self.checks > 3:
+                raise Stopped
+
+    chain = np.random.default_rng(0).uniform(size=(6, 2000)).cumsum(axis=0)
+    rules = Rules.among(list("abcdef"), Knowledge(), None)
+    model = fit_lingam(chain, rules, np.random.default_rng(0), ThreeCauses(1))
+    assert model.parents == [[], [0], [1], [], [], []]

@@ -64,10 +64,10 @@ class CAM(Method):
         parents = grow(curves, rules.within(candidates), run)
         task.advance(0.4)
         for node, own in enumerate(parents):
-            run.check()
-            parents[node] = prune(curves, node, own, rules.forced[node], self.alpha)
+            parents[node] = prune(curves, node, own, rules.forced[node], self.alpha, run)
         task.advance(0.2)
-        return orient(confirmed(parents, task, score_of), rules, _judge_by_curves(curves))
+        judge = None if run.stopped else _judge_by_curves(curves)
+        return orient(confirmed(parents, task, score_of), rules, judge)
 
 
 def _judge_by_curves(curves: Curves) -> Judge:

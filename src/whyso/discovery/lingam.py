@@ -46,7 +46,7 @@ class LiNGAM(Method):
                 f"LiNGAM needs numbers, not the categories in {listing(unfit, 5)}. Use the default method."
             )
         if self.algorithm == "direct":
-            direct_order(np.array([[-1.0, 1.0]]), np.zeros((1, 1), dtype=bool), Run(1))  # compiles
+            next(direct_order(np.array([[-1.0, 1.0]]), np.zeros((1, 1), dtype=bool), Run(1)))  # compiles
         elif rows <= 2 * size:
             raise DataError(
                 f"ICA needs more than twice as many rows as columns; found {rows:,} and {size:,}. "

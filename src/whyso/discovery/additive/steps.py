@@ -36,13 +36,12 @@ def screen(curves: Curves, possible: Flags, most: int, run: Run) -> Flags:
 
 
 def grow(curves: Curves, rules: Rules, run: Run) -> list[list[int]]:
-    """Draw the arrow that raises the likelihood most and closes no cycle, until none is left to draw."""
+    """Draw the arrow that raises the likelihood most and closes no cycle, while arrows and time last."""
     parents = [np.flatnonzero(column).tolist() for column in rules.required.T]
     leads_to = rules.precedes | np.eye(curves.size, dtype=bool)
     gains, best = np.full(leads_to.shape, -np.inf), np.full(curves.size, -np.inf)
 
     def price(effect: int) -> None:
-        run.check()
         has_room = (len(parents[effect]) + 1) * curves.width <= curves.rows / 3
         free = rules.allowed[:, effect] & ~leads_to[effect] & (has_room | rules.forced[effect])
         free[parents[effect]] = False
@@ -52,8 +51,9 @@ def grow(curves: Curves, rules: Rules, run: Run) -> list[list[int]]:
         best[effect] = gains[effect].max()
 
     for node in range(curves.size):
+        run.check()
         price(node)
-    while best.max() > -np.inf:
+    while best.max() > -np.inf and not run.stopped:
         effect = int(best.argmax())
         cause = int(gains[effect].argmax())
         if leads_to[effect, cause]:
@@ -66,12 +66,16 @@ def grow(curves: Curves, rules: Rules, run: Run) -> list[list[int]]:
     return parents
 
 
-def prune(curves: Curves, node: int, parents: Sequence[int], forced: Flags, alpha: float) -> list[int]:
+def prune(
+    curves: Curves, node: int, parents: Sequence[int], forced: Flags, alpha: float, run: Run
+) -> list[int]:
     """Drop the least significant parent until all pass. At once, two that are alike would both go."""
     kept = sorted(parents)
     while kept:
         p_values = np.where(forced[kept], 0, curves.p_values(node, kept))
         if p_values.max() <= alpha:
             break
+        if run.stopped:
+            return [parent for parent, p_value in zip(kept, p_values, strict=True) if p_value <= alpha]
         del kept[p_values.argmax()]
     return kept

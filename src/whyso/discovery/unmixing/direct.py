@@ -6,6 +6,7 @@ if every pair had been weighed.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy import float32
@@ -27,23 +28,22 @@ from whyso.runtime.compiling import kernel, subroutine
 from whyso.runtime.running import Run
 
 
-def direct_order(standard: Doubles, precedes: Flags, run: Run) -> list[int]:
+def direct_order(standard: Doubles, precedes: Flags, run: Run) -> Iterator[int]:
     """The standardised rows of `standard`, causes first."""
     size = len(standard)
     residuals = np.array(standard, dtype=np.float32, order="C")
     # Until a pair has been weighed, its correlation says how much it may have to tell.
     against = np.square(residuals @ residuals.T / residuals.shape[1], dtype=float) * 1e-6
-    remaining, order = np.arange(size, dtype=np.int32), []
+    remaining = np.arange(size, dtype=np.int32)
     waiting = precedes.sum(axis=0)
     while len(remaining):
         sums = np.where(waiting[remaining] > 0, np.inf, 0.0)
         weighed = np.eye(len(remaining), dtype=bool)
         place = _peel(residuals, remaining, against, sums, weighed, np.empty(len(remaining)), run.halt)
         run.check()
-        order.append(int(remaining[place]))
-        waiting -= precedes[order[-1]]
+        yield int(remaining[place])
+        waiting -= precedes[remaining[place]]
         remaining = np.delete(remaining, place)
-    return order
 
 
 @kernel

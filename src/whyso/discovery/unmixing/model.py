@@ -1,7 +1,8 @@
 """A causal order and pruned coefficients. Arrays have a row for each variable, and no gaps."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ from whyso.discovery.unmixing.direct import direct_order
 from whyso.discovery.unmixing.ica import ica_order
 from whyso.regression.basis import standardised
 from whyso.regression.vectors import Doubles, Flags
-from whyso.runtime.running import Run
+from whyso.runtime.running import Run, Stopped
 from whyso.scores.evidence import Score
 from whyso.scores.linear import linear_score
 
-Ordering = Callable[[Doubles, Flags, Generator, Run], list[int]]
+Ordering = Callable[[Doubles, Flags, Generator, Run], Iterable[int]]
 ORDERINGS: dict[str, Ordering] = {
     "direct": lambda standard, precedes, _, run: direct_order(standard, precedes, run),
     "ica": ica_order,
@@ -40,8 +41,15 @@ def fit_lingam(
     algorithm: str = "direct",
     penalty: float = 2.0,
 ) -> LinearModel:
-    order = ORDERINGS[algorithm](standardised(values), rules.precedes, rng, run)
-    return pruned(values, order, rules, run, penalty=penalty)
+    """Out of time, it is the model of the first causes, as far as they were ordered."""
+    order = []
+    with suppress(Stopped):
+        for cause in ORDERINGS[algorithm](standardised(values), rules.precedes, rng, run):
+            order.append(cause)
+    if not order:
+        raise Stopped
+    # Pruning is brief beside ordering, and an order alone is no answer, so it is not stopped.
+    return pruned(values, order, rules, Run(1), penalty=penalty)
 
 
 def pruned(values: Doubles, order: list[int], rules: Rules, run: Run, *, penalty: float = 2.0) -> LinearModel:
@@ -54,16 +62,15 @@ def pruned(values: Doubles, order: list[int], rules: Rules, run: Run, *, penalty
     deviations = np.ptp(values, axis=1) / np.maximum(np.ptp(standard, axis=1), 1)
     deviations[deviations == 0] = 1
 
-    place = np.argsort(order)
-    parents, coefficients = [], np.zeros((size, size))
-    for node in range(size):
+    parents: list[list[int]] = [[] for _ in range(size)]
+    coefficients, earlier = np.zeros((size, size)), np.zeros(size, dtype=bool)
+    for node in order:
         run.check()
-        earlier = place < place[node]
         forced = earlier & rules.forced[node]
         family = _stepwise(score, node, forced, earlier & rules.allowed[:, node] & ~forced)
         slopes = np.linalg.lstsq(correlation[np.ix_(family, family)], correlation[family, node])[0]
         coefficients[family, node] = slopes * deviations[node] / deviations[family]
-        parents.append(family)
+        parents[node], earlier[node] = family, True
     return LinearModel(order, parents, coefficients)
 
 
