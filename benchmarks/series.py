@@ -7,11 +7,14 @@ import pandas as pd
 
 import whyso
 from benchmarks.measuring import header, row
+from benchmarks.series_speed import _from_andrey as from_andrey
 from benchmarks.series_worlds import BACKGROUNDS, blurred, disturbed, unlinked
 
 FRESH_SEEDS = range(80_000, 80_010)
 """No setting was chosen on these."""
 LAGS = 5
+ALPHA = 0.001
+"""For the peers. So many lagged pairs call for a low level."""
 WORLDS = {
     "Half the links curved": whyso.simulate_series,
     "and 40% within a step": lambda seed: whyso.simulate_series(same_step=0.4, seed=seed),
@@ -29,16 +32,20 @@ def f1(found, truth):
     return whyso.compare(found, truth).f1
 
 
-def by_tigramite(table, plus):
+def by_andrey(table):
+    import andrey
+
+    found = andrey.pcmciplus(table.to_numpy(), tau_max=LAGS, pc_alpha=ALPHA)
+    return whyso.Graph(from_andrey(found.structure, list(table)), nodes=list(table))
+
+
+def by_tigramite(table):
     from tigramite.data_processing import DataFrame
     from tigramite.independence_tests.parcorr import ParCorr
     from tigramite.pcmci import PCMCI
 
     search = PCMCI(DataFrame(table.to_numpy(float)), ParCorr())
-    if plus:
-        marks = search.run_pcmciplus(tau_max=LAGS, pc_alpha=0.001)["graph"]
-    else:
-        marks = search.run_pcmci(tau_min=1, tau_max=LAGS, pc_alpha=0.05, alpha_level=0.001)["graph"]
+    marks = search.run_pcmciplus(tau_max=LAGS, pc_alpha=ALPHA)["graph"]
     names = list(table.columns)
     edges = [
         (names[a], "->" if marks[a, b, lag] == "-->" else "--", names[b], int(lag))
@@ -47,11 +54,12 @@ def by_tigramite(table, plus):
     return whyso.Graph(edges, nodes=names)
 
 
-def series_accuracy(seeds=FRESH_SEEDS):
+def series_accuracy(_, seeds=FRESH_SEEDS):
     """Ten series of 1,000 steps, searched to lag 5: F1 with the right lag, on all, cross and own links."""
     searches = {
         "whyso": lambda table: whyso.discover(table, lags=LAGS, jobs=1).graph,
-        "tigramite PCMCI+": lambda table: by_tigramite(table, plus=True),
+        "tigramite PCMCI+": by_tigramite,
+        "andrey PCMCI+": by_andrey,
     }
     header("World", "Search", "All links", "Between series", "Own past", "CPU seconds")
     for world, make in WORLDS.items():
@@ -66,7 +74,7 @@ def series_accuracy(seeds=FRESH_SEEDS):
             row(world, name, *np.mean(scores, axis=0).tolist())
 
 
-def series_nulls(seeds=FRESH_SEEDS):
+def series_nulls(_, seeds=FRESH_SEEDS[:6]):
     """Ten independent series of 1,000 steps: the mean number of links between them."""
     header("Series", "lags=5", "No lags")
     for name in BACKGROUNDS:
@@ -75,7 +83,7 @@ def series_nulls(seeds=FRESH_SEEDS):
         row(name, *(float(np.mean([len(only(graph, False).edges) for graph in own])) for own in graphs))
 
 
-def series_blurred(seeds=FRESH_SEEDS):
+def series_blurred(_, seeds=FRESH_SEEDS):
     """Fast causes seen through a slow sensor: directed F1."""
     header("Series", "Steps", "F1")
     for count, steps in ((5, 200), (15, 200), (5, 2000)):
@@ -100,6 +108,8 @@ def public_scores(folder, lags):
 
 def series_public(data):
     """Public series, searched to lag 5 and with the window chosen."""
+    if data is None:
+        return
     header("Set", "lags=5", 'lags="auto"', "Guessing every edge")
     for folder in sorted((data / "series").iterdir()):
         parts = [folder] if (folder / "truth.csv").exists() else sorted(folder.iterdir())
@@ -109,12 +119,18 @@ def series_public(data):
         row(folder.name, float(fixed[0]), *chosen.tolist())
 
 
-def series_speed():
+def series_scaling(_):
     """CPU seconds of the default search, to lag 5 and with its 16 subsamples."""
     whyso.discover(whyso.simulate_series(3, 100)[0], lags=1)
     header("Series", "Steps", "CPU seconds", "F1")
-    for count, steps in ((10, 1000), (10, 10_000), (10, 100_000), (100, 1000)):
+    for count, steps in ((10, 1000), (10, 10_000), (100, 1000)):
         table, truth = whyso.simulate_series(count, steps, seed=FRESH_SEEDS[0])
         start = time.process_time()
         found = whyso.discover(table, lags=LAGS, jobs=1)
         row(count, f"{steps:,}", time.process_time() - start, f1(found, truth))
+
+
+TABLES = {
+    table.__name__: table
+    for table in (series_accuracy, series_nulls, series_blurred, series_public, series_scaling)
+}

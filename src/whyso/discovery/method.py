@@ -83,7 +83,7 @@ class Method(ABC):
         """Its counterpart for this lagged table, which may hold what all the searches need to know of it."""
         return self
 
-    def depth(self, lags: int) -> int:
+    def deepest_lag(self, lags: int) -> int:
         """The longest lag that its table must hold, to find arrows of up to `lags` steps."""
         return lags
 

@@ -11,7 +11,7 @@ DEPARTURE_COST = 7.0
 
 
 def departure_cost(score: Score, parents: Sequence[Sequence[int]]) -> float:
-    """High if the linear Gaussian model fits nearly every column on these parents, and near zero if it fits few.
+    """High if the linear Gaussian model fits nearly every column, and near zero if it fits few.
 
     Among the thousands of families that a search tries, some look curved by chance. In a linear world
     those would decide which graph wins.

@@ -98,7 +98,7 @@ def simulate(
 
 def checked_share(option: str, value: float) -> float:
     if positive_number(option, value, or_zero=True) > 1:
-        raise OptionError(f"{option} is a share of the columns, from 0 to 1; got {value!r}.")
+        raise OptionError(f"{option} is a share, from 0 to 1; got {value!r}.")
     return value
 
 

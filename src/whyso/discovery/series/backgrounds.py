@@ -11,9 +11,9 @@ from scipy.ndimage import median_filter
 
 from whyso.regression.vectors import Doubles
 
-MOST_SEASONS = 30
+MOST_PARTS = 24
 MOST_DEGREE = 24
-PATIENCE = 8
+PATIENCE = 6
 """How many further slow parts are tried after the last that helped."""
 PEAK = 10.0
 """How far a line in the spectrum must stand above the median of its neighbours to be tried."""
@@ -32,19 +32,27 @@ class Part(NamedTuple):
     """Nats, for its coefficients and for the choice of its period or place."""
 
 
+class _Span(NamedTuple):
+    """Orthonormal terms, and the squared size that each polynomial and each shift has outside them."""
+
+    terms: Doubles
+    free_polynomials: Doubles
+    free_shifts: Doubles
+
+
 class Clock:
     """The steps of some rows, and the search for what they explain."""
 
     def __init__(self, steps: NDArray[np.int64], depths: NDArray[np.intp]) -> None:
         self._start, self._rows = int(steps.min()), len(steps)
         self._steps = steps - self._start
-        self._span = int(self._steps.max()) + 1
+        self._length = int(self._steps.max()) + 1
         self._order = min(MEMORY, self._rows // 20, int(np.median(depths)))
         self._following = np.flatnonzero(depths >= self._order)
         self._unit = math.log(self._rows) / 2
         self._by_step = np.argsort(steps, kind="stable")
-        position = np.arccos(2 * (self._steps + 0.5) / self._span - 1)
-        degree = min(MOST_DEGREE, max(self._span // 12, 2))
+        position = np.arccos(2 * (self._steps + 0.5) / self._length - 1)
+        degree = min(MOST_DEGREE, max(self._length // 12, 2))
         self._polynomials = np.cos(np.arange(1, degree + 1)[:, None] * position)
 
     def parts(self, values: Doubles, basis: Doubles) -> list[Part]:
@@ -53,35 +61,37 @@ class Clock:
         Parts are tried in the order of the variance that they explain. The wanderings of a random walk would
         pass that test, so the path is cut where the values' own past does as well.
         """
-        start, rest = basis, values - basis @ values @ basis
+        rest, sizes = values - basis @ values @ basis, (self._polynomials**2).sum(axis=1)
+        span = self._widened(_Span(basis[:0], sizes, np.arange(1.0, self._rows + 1)), basis)
         path: list[Part] = []
         best, kept, cost, has_lines = self._likelihood(rest), 0, 0.0, True
-        while len(path) < kept + PATIENCE or (has_lines and len(path) < MOST_SEASONS):
-            if len(basis) > self._rows // 3 or rest @ rest <= 1e-10 * (values @ values):
+        while len(path) < kept + PATIENCE or has_lines:
+            is_full = len(span.terms) > self._rows // 3 or len(path) >= MOST_PARTS
+            if is_full or rest @ rest <= 1e-10 * (values @ values):
                 break
             part = self._season(rest) if has_lines else None
             has_lines = part is not None
-            if (part := part or self._slow_part(rest, basis)) is None:
+            if (part := part or self._slow_part(rest, span)) is None:
                 break
-            wider = extended(basis, part.terms)
-            reduced = rest - wider @ rest @ wider
+            added = _additions(span.terms, part.terms)
+            reduced = rest - added @ rest @ added
             likelihood = self._likelihood(reduced)
             if has_lines and likelihood < self._likelihood(rest) + self._unit:
                 has_lines = False  # a broad peak, which the values' own past explains
                 continue
-            basis, rest, cost = wider, reduced, cost + part.cost
+            span, rest, cost = self._widened(span, added), reduced, cost + part.cost
             path.append(part)
             if likelihood - cost > best:
                 # A slow part may have hidden further lines.
                 best, kept, has_lines = likelihood - cost, len(path), True
-        return self._pruned(path[:kept], values, start)
+        return self._pruned(path[:kept], values, basis)
 
     def companions(self, parts: Sequence[Part]) -> Doubles:
         """Terms that are likely to come with these parts, though too faint to show in any one variable.
 
         A season has overtones, and its period is known only roughly. Where one level shifts, so do others.
         """
-        time, terms = (self._steps + 0.5) / self._span, []
+        time, terms = (self._steps + 0.5) / self._length, []
         for part in sorted((part for part in parts if part.kind == "season"), key=lambda part: -part.value)[
             :3
         ]:
@@ -94,8 +104,15 @@ class Clock:
                 ]
         if any(part.kind == "shift" or (part.kind == "trend" and part.value > 3) for part in parts):
             # More would leave a gap in the spectrum wide enough to pass for a memory.
-            terms += [np.cos(np.pi * k * time) for k in range(1, min(round(0.7 * self._span**0.5), 60))]
+            terms += [np.cos(np.pi * k * time) for k in range(1, min(round(0.7 * self._length**0.5), 60))]
         return np.array(terms).reshape(-1, self._rows)
+
+    def _widened(self, span: _Span, added: Doubles) -> _Span:
+        return _Span(
+            np.vstack([span.terms, added]),
+            span.free_polynomials - ((added @ self._polynomials.T) ** 2).sum(axis=0),
+            span.free_shifts - (np.cumsum(added[:, self._by_step], axis=1) ** 2).sum(axis=0),
+        )
 
     def _pruned(self, parts: list[Part], values: Doubles, basis: Doubles) -> list[Part]:
         """Without the parts that later ones have made needless."""
@@ -127,15 +144,15 @@ class Clock:
         return -0.5 * len(self._following) * math.log(max(gram[0, 0] - explained, 1e-12 * gram[0, 0], 1e-300))
 
     def _season(self, values: Doubles) -> Part | None:
-        if not 8 <= self._span <= 20 * self._rows:
+        if not 8 <= self._length <= 20 * self._rows:
             return None
-        size = 2 * next_fast_len(_PADDING * self._span // 2, real=True)
-        tapered = np.bincount(self._steps, values) * np.hanning(self._span + 2)[1:-1]
+        size = 2 * next_fast_len(_PADDING * self._length // 2, real=True)
+        tapered = np.bincount(self._steps, values) * np.hanning(self._length + 2)[1:-1]
         power = np.abs(rfft(tapered, size)) ** 2 + 1e-300
         floor = median_filter(power[::_PADDING], 31, mode="mirror").repeat(_PADDING)[: len(power)]
         is_line = power > PEAK * floor
         # With under two and a half cycles, a season cannot be told from a trend.
-        is_line[: int(2.5 * size / self._span)] = False
+        is_line[: int(2.5 * size / self._length)] = False
         is_line[1:] &= power[1:] >= power[:-1]
         is_line[:-1] &= power[:-1] >= power[1:]
         if not is_line.any():
@@ -146,24 +163,23 @@ class Clock:
         angles = 2 * np.pi * frequency * self._steps
         return Part("season", 1 / frequency, np.array([np.cos(angles), np.sin(angles)]), 3 * self._unit + 3)
 
-    def _slow_part(self, values: Doubles, basis: Doubles) -> Part | None:
+    def _slow_part(self, values: Doubles, basis: _Span) -> Part | None:
         """The trend or shift that pays best for itself, or else the one that explains most for its cost."""
         offers = [*self._trends(values, basis), *self._shifts(values, basis)]
         gains = [-0.5 * self._rows * math.log(max(1 - share, 1e-12)) / part.cost for part, share in offers]
         if not offers or max(gains) < 1:
             return None
-        widened = (extended(basis, part.terms)[len(basis) :] for part, _ in offers)
+        widened = (_additions(basis.terms, part.terms) for part, _ in offers)
         worths = [
             self._likelihood(values - own @ values @ own) - part.cost
             for own, (part, _) in zip(widened, offers, strict=True)
         ]
         return offers[int(np.argmax(worths if max(worths) > self._likelihood(values) else gains))][0]
 
-    def _trends(self, values: Doubles, basis: Doubles) -> Iterator[tuple[Part, float]]:
+    def _trends(self, values: Doubles, basis: _Span) -> Iterator[tuple[Part, float]]:
         """The next few polynomials, and the share of the variance that they explain."""
-        own = (self._polynomials**2).sum(axis=1) - ((basis @ self._polynomials.T) ** 2).sum(axis=0)
-        unused = np.flatnonzero(own > 1e-6 * self._rows)[:4]
-        terms = extended(basis, self._polynomials[unused])[len(basis) :]
+        unused = np.flatnonzero(basis.free_polynomials > 1e-6 * self._rows)[:4]
+        terms = _additions(basis.terms, self._polynomials[unused])
         if not len(terms):
             return
         shares = np.cumsum((terms @ values) ** 2) / (values @ values)
@@ -174,18 +190,17 @@ class Clock:
             shares[best],
         )
 
-    def _shifts(self, values: Doubles, basis: Doubles) -> Iterator[tuple[Part, float]]:
+    def _shifts(self, values: Doubles, basis: _Span) -> Iterator[tuple[Part, float]]:
         """The shift that explains most and the one that is most abrupt, with their shares of the variance."""
-        order, before = self._by_step, np.arange(1, self._rows + 1)
+        order, own = self._by_step, basis.free_shifts
         steps = self._steps[order]
-        own = before - (np.cumsum(basis[:, order], axis=1) ** 2).sum(axis=0)
-        is_possible = (steps >= SHORTEST_LEVEL - 1) & (steps < self._span - SHORTEST_LEVEL) & (own > 0.1)
+        is_possible = (steps >= SHORTEST_LEVEL - 1) & (steps < self._length - SHORTEST_LEVEL) & (own > 0.1)
         is_possible[:-1] &= steps[1:] > steps[:-1]
         if not is_possible.any():
             return
         totals = np.cumsum(values[order])
         shares = totals**2 / np.maximum(own, 0.1) / (values @ values)
-        reach = SHORTEST_LEVEL * max(self._rows // self._span, 1)
+        reach = SHORTEST_LEVEL * max(self._rows // self._length, 1)
         padded = np.pad(totals, reach, mode="edge")
         jumps = np.abs(padded[2 * reach :] - 2 * totals + padded[: -2 * reach])
         for at in sorted({int(np.where(is_possible, size, -1).argmax()) for size in (shares, jumps)}):
@@ -195,9 +210,13 @@ class Clock:
 
 def extended(basis: Doubles, terms: Doubles) -> Doubles:
     """The orthonormal rows of `basis`, and one for each term that adds to them."""
-    for term in terms:
-        own = term - basis @ term @ basis
-        own -= basis @ own @ basis
-        if own @ own > 1e-8 * len(own):
-            basis = np.vstack([basis, own / np.linalg.norm(own)])
-    return basis
+    return np.vstack([basis, _additions(basis, terms)])
+
+
+def _additions(basis: Doubles, terms: Doubles) -> Doubles:
+    added = np.empty((0, basis.shape[1]))
+    for term in terms - terms @ basis.T @ basis:
+        own = term - added @ term @ added
+        if own @ own > 1e-7 * len(own):
+            added = np.vstack([added, own / np.linalg.norm(own)])
+    return added

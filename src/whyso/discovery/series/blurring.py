@@ -1,8 +1,8 @@
 """Telling when fast causes are seen through a slow sensor, as in fMRI.
 
-A cause that acts within a step on an effect with a memory of its own runs ahead of that effect, and so shows its
-direction. If the memory is the sensor's, neither runs ahead. Errors of measurement then make each series' past
-say a little about the other, both ways alike, and a search would take that for links and colliders.
+A cause that acts within a step on an effect with a memory of its own runs ahead of that effect, and so
+shows its direction. If the memory is the sensor's, neither runs ahead. Errors of measurement then make each
+series' past say a little about the other, both ways alike. A search would take that for colliders.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ LEAKS = (0.0, 0.2, 0.4, 0.6, 0.9)
 MOST_SAY = 8.0
 """Nats that one pair can add to the verdict on all of them."""
 BENEFIT_OF_DOUBT = 1.5
-"""Nats. Taking a sensor's memory for the series' own gives wrong arrows; the opposite mostly leaves them open."""
+"""Nats. A blur that is missed gives wrong arrows, and one that is imagined mostly leaves them open."""
 LEAST_MEMORY = 0.1
 _OWN_LAGS = 3
 
@@ -24,6 +24,8 @@ _OWN_LAGS = 3
 def is_blurred(fit: FullFit) -> bool:
     """Whether the pairs that are linked within a step look, all in all, the same backwards in time."""
     lagging, count, leads = fit.lagging, len(fit.order), []
+    if not _mostly_within_a_step(fit):
+        return False
     for x, y in fit.linked_within_a_step():
         if min(fit.correlation[x, x + count], fit.correlation[y, y + count]) < LEAST_MEMORY:
             continue
@@ -40,6 +42,14 @@ def is_blurred(fit: FullFit) -> bool:
     return bool(
         logsumexp(np.clip(leads, -MOST_SAY, MOST_SAY).sum(axis=0), b=1 / len(LEAKS)) > -BENEFIT_OF_DOUBT
     )
+
+
+def _mostly_within_a_step(fit: FullFit) -> bool:
+    """Whether the links within a step outweigh the lagged links between other pairs."""
+    count = len(fit.order)
+    excess = np.maximum(fit.statistics**2 - fit.beyond_chance**2, 0).reshape(-1, count, count)
+    is_other = (excess[0] + excess[0].T == 0) & ~np.eye(count, dtype=bool)
+    return bool(excess[0].sum() > excess[1:].max(axis=0)[is_other].sum())
 
 
 class _Pair:

@@ -41,7 +41,7 @@ SMEAR = 0.3
 
 _SCORE = Flexible(additive=False)
 _BLURRED = (
-    "Series that are linked within a step move in unison, as when fast causes are seen through a slow sensor. "
+    "Linked series move in unison, as when fast causes are seen through a slow sensor. "
     "Each was freed of its own memory first{}."
 )
 
@@ -63,7 +63,7 @@ class SeriesSearch(Method):
         fit = FullFit.of(correlation_of(values), values.shape[1], lagging.variables)
         odds = rarities(fit)
         if lagging.lags > 2 and fit.rows < 8 * lagging.columns:
-            # So wide a fit leaves few rows to spare, and the nearest lags tell nearly as much about the present.
+            # So wide a fit leaves few rows to spare, and the nearest lags tell nearly as much.
             near = slice(3 * lagging.variables)
             fit = FullFit.of(fit.correlation[near, near], fit.rows, lagging.variables)
             odds[: lagging.variables] = rarities(fit)[: lagging.variables]

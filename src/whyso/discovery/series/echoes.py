@@ -1,7 +1,7 @@
 """Lagged links that only repeat another, because the effect's noise has a memory.
 
-If y = c x + u, and u keeps a share a of its last value, then y = c x - a c x[t-1] + a y[t-1] + noise. The link
-from x[t-1] is an echo: it adds nothing to the story, and its coefficient follows from the other two.
+If y = c x + u, and u keeps a share a of its last value, then y = c x - a c x[t-1] + a y[t-1] + noise. The
+link from x[t-1] is an echo: it adds nothing to the story, and its coefficient follows from the other two.
 """
 
 import math

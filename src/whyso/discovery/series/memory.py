@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
 
 from whyso.discovery.method import Method
 from whyso.discovery.problem import Problem
 from whyso.discovery.series.posing import SeriesPoser
+from whyso.discovery.series.survey import standard_values
 from whyso.graphs.knowledge import Knowledge
 from whyso.regression.basis import numeric_basis, standardised
 from whyso.regression.vectors import Doubles
@@ -17,10 +19,11 @@ from whyso.tables.table import Column, Table
 from whyso.tables.timeline import Series
 
 GLANCE = 2_048
-"""How many of the first rows are looked at."""
+"""How many rows are looked at."""
 REACH = 32
 STRONG = 2.0
-"""The factor by which memory may widen the variance of a correlation before a link's cost fails to cover it."""
+"""The factor by which memory may widen a correlation's variance before a link's cost fails to cover it."""
+STRONG_NOISE = 4.0
 FEWEST_ROWS = 40
 LAGS = 2
 MOST_COLUMNS = 900
@@ -33,8 +36,8 @@ def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: in
     if len(names := remembering(table)) < 2:
         return None
     note = (
-        f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series. The search held "
-        "those rows fixed, and shows only links within a row. To see links across time, give lags."
+        f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series. The search "
+        "held those rows fixed, and shows only links within a row. To see links across time, give lags."
     )
     series = Series(
         replace(table, notes=(*table.notes, note)), np.arange(table.rows), np.zeros(table.rows, np.intp)
@@ -45,7 +48,15 @@ def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: in
 
 def remembering(table: Table) -> list[str]:
     """The columns whose memory would make chance correlations look real."""
-    values = _glance(table.columns)
+    # A run of rows shows quick seasons, and rows from all over show slow change.
+    names = _remembering(table.take(np.arange(min(table.rows, GLANCE))))
+    if not names and table.rows > 2 * GLANCE:
+        names = _remembering(table.take(np.arange(GLANCE) * (table.rows // GLANCE)))
+    return names
+
+
+def _remembering(table: Table) -> list[str]:
+    values = standard_values(table)
     suspects = np.flatnonzero(_inflation(values) > STRONG)
     if len(suspects) < 2:
         return []
@@ -53,15 +64,28 @@ def remembering(table: Table) -> list[str]:
     if keys:
         suspects = np.setdiff1d(suspects, keys)
         suspects = suspects[_outlives_sorting(values[suspects], table.columns[keys[-1]], groups)]
-    return [table.names[at] for at in suspects]
+    return [table.names[at] for at in suspects] if len(suspects) > 1 and _misleads(values, suspects) else []
 
 
-def _glance(columns: tuple[Column, ...]) -> Doubles:
-    values = np.array([column.values[:GLANCE] for column in columns])
-    if (gaps := np.isnan(values)).any():
-        means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1)
-        values = np.where(gaps, means[:, None], values)
-    return standardised(values)
+def _misleads(values: Doubles, suspects: NDArray[np.intp]) -> bool:
+    """Memory is harmless if it all comes from one drifting cause, as when rows were gathered in batches.
+
+    Then each column's noise forgets, and every correlation holds among the surprises from row to row too.
+    """
+    rows = values.shape[1]
+    correlation = values @ values.T / rows
+    noises = np.linalg.inv(correlation + 1e-6 * np.eye(len(values)))[suspects] @ values
+    if (_inflation(noises) > STRONG_NOISE).sum() > 1:
+        return True
+    order = min(8, rows // 10)
+    surprises = []
+    for own in sliding_window_view(values[suspects], order + 1, axis=1):
+        surprises.append(own[:, -1] - own[:, :-1] @ np.linalg.lstsq(own[:, :-1], own[:, -1])[0])
+    fresh = standardised(np.array(surprises))
+    kept = np.abs(fresh @ fresh.T / fresh.shape[1])
+    return bool(
+        (kept < np.maximum(0.6 * np.abs(correlation[np.ix_(suspects, suspects)]), 3 / rows**0.5)).any()
+    )
 
 
 def _inflation(values: Doubles) -> Doubles:
@@ -74,7 +98,7 @@ def _inflation(values: Doubles) -> Doubles:
 
 
 def _sort_keys(table: Table) -> tuple[list[int], NDArray[np.intp]]:
-    """The columns that the rows are sorted by, outermost first, and the runs in which the labels among them tie."""
+    """The columns that the rows are sorted by, outermost first, and the groups that the coarse ones make."""
     keys: list[int] = []
     is_tied = np.ones(table.rows - 1, dtype=bool)
     groups = np.zeros(table.rows, dtype=np.intp)
@@ -114,14 +138,14 @@ def _is_sorted(column: Column, is_tied: NDArray[np.bool_], runs: NDArray[np.intp
 
 def _outlives_sorting(values: Doubles, key: Column, groups: NDArray[np.intp]) -> NDArray[np.bool_]:
     """Whether memory is left once each group has its own level and its own curve in the innermost key."""
-    inner, groups = _glance((key,)), groups[: values.shape[1]]
+    inner = standard_values(Table((key,)))
     curves = numeric_basis(inner, np.random.default_rng(0)).terms[0].astype(float)
     rest = np.empty_like(values)
     for rows in np.split(np.arange(len(groups)), np.flatnonzero(np.diff(groups)) + 1):
         design = np.vstack([np.ones(len(rows)), curves[: len(rows) // 4, rows]]).T
         rest[:, rows] = values[:, rows] - (design @ np.linalg.lstsq(design, values[:, rows].T, 1e-6)[0]).T
     is_left = _inflation(rest) > STRONG
-    spacing = np.diff(key.values[: len(groups)])
+    spacing = np.diff(key.values)
     if np.isclose(spacing, np.median(spacing), atol=0).mean() > 0.9:  # a counter, as time is
         return is_left
     # Where the curve misfits, the rest is slow too. But then next rows are no more alike than near ones.

@@ -35,7 +35,7 @@ class MomentaryMethod(Method):
         if self.max_given is not None:
             whole_number("max_given", self.max_given, 1)
 
-    def depth(self, lags: int) -> int:
+    def deepest_lag(self, lags: int) -> int:
         return 2 * lags  # the parents of the earliest cause
 
     def prepare(self, table: Table) -> Plan:

@@ -48,7 +48,7 @@ class SeriesPoser:
 
     def pose(self, lags: int, seed: int) -> Problem:
         series = self.series
-        lagging = Lagging(len(series.table.columns), lags, self._method.depth(lags))
+        lagging = Lagging(len(series.table.columns), lags, self._method.deepest_lag(lags))
         present = np.flatnonzero(series.depths >= lagging.depth)
         _check_size(lagging, len(present))
         table = lagged_table(series.table, [present - lag for lag in range(lagging.depth + 1)])
@@ -122,8 +122,8 @@ def _check_size(lagging: Lagging, rows: int) -> None:
         )
     if lagging.columns > MOST_COLUMNS or lagging.columns * rows > MOST_CELLS:
         raise LimitError(
-            f"With lags={lagging.lags} the table has {lagging.columns:,} columns and {rows:,} rows; the limits "
-            f"are {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer lags, columns or steps."
+            f"With lags={lagging.lags} the table has {lagging.columns:,} columns and {rows:,} rows; the "
+            f"limits are {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer lags or steps."
         )
 
 

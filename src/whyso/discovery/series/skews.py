@@ -1,7 +1,7 @@
 """Directions from skew, which blurring and Gaussian errors of measurement leave intact.
 
-A cause's skew reaches its effect diluted (Hyvärinen and Smith 2013): if x -> y, the mean of x²y is larger than
-that of xy², once both are turned to lean the positive way.
+A cause's skew reaches its effect diluted (Hyvärinen and Smith 2013): if x -> y, the mean of x²y is larger
+than that of xy², once both are turned to lean the positive way.
 """
 
 import math

@@ -43,9 +43,7 @@ def steadied(series: Series) -> Series:
     if is_levelled.any():
         values = np.array([own - _unit_means(own, series.units) for own in values])
         is_changed[:] = True
-        notes.append(
-            f"Units differ in their level of {listing(sorted(names[is_levelled]), 8)}, so each unit was centred."
-        )
+        notes.append(f"Centred each unit, since they differ in {listing(sorted(names[is_levelled]), 8)}.")
     for rows in _groups(series.units):
         clock = Clock(series.steps[rows], series.depths[rows])
         parts, backgrounds = _backgrounds(values[:, rows], clock)
@@ -81,7 +79,7 @@ def _unit_means(values: Doubles, units: NDArray[np.intp]) -> Doubles:
 
 
 def _differs_by_unit(values: Doubles, series: Series) -> bool:
-    """Whether the units' levels explain more than the values' own last step does, by Akaike's measure and more."""
+    """Whether the units' levels clearly add to what the values' own last step explains."""
     rows = np.flatnonzero(series.depths)
     extra = len(np.unique(series.units[rows])) - 1
     if extra < 1 or len(rows) < 2 * extra:

@@ -58,11 +58,18 @@ class FullFit:
         lags = len(self.correlation) // len(self.order) - 1
         return Lagging(len(self.order), lags, lags)
 
+    @property
+    def beyond_chance(self) -> float:
+        """A t statistic that no pair of variables is likely to reach by chance."""
+        return math.sqrt(2 * math.log(2 * len(self.order) ** 2))
+
     def linked_within_a_step(self) -> list[tuple[int, int]]:
         """The pairs that look so, strongest first."""
         within = self.statistics[: len(self.order)]
         strongest = np.argsort(-within, axis=None, kind="stable")[:MOST_PAIRS]
-        return [divmod(at, len(within)) for at in strongest[within.flat[strongest] > NOTABLE].tolist()]
+        return [
+            divmod(at, len(within)) for at in strongest[within.flat[strongest] > self.beyond_chance].tolist()
+        ]
 
     def notable(self, variable: int, most: int) -> list[int]:
         """Its likeliest parents. Some act only together, as the two ends of a difference do."""
@@ -73,9 +80,10 @@ class FullFit:
 def standard_values(table: Table) -> Doubles:
     """A row for each column, with the mean in its gaps."""
     values = np.array([column.numbers for column in table.columns])
-    gaps = np.isnan(values)
-    means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1)
-    return standardised(np.where(gaps, means[:, None], values))
+    if (gaps := np.isnan(values)).any():
+        means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1)
+        values = np.where(gaps, means[:, None], values)
+    return standardised(values)
 
 
 def correlation_of(values: Doubles) -> Doubles:

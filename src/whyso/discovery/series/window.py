@@ -56,6 +56,8 @@ def _widest(series: Series, method: Method) -> int:
     steps = np.count_nonzero(series.depths)
     most = min(WIDEST, steps // 20, max(TRIAL_COLUMNS // max(len(series.table.columns), 1) - 1, 3))
     fitting = (
-        lags for lags in range(most, 1, -1) if (series.depths >= method.depth(lags)).sum() >= 0.6 * steps
+        lags
+        for lags in range(most, 1, -1)
+        if (series.depths >= method.deepest_lag(lags)).sum() >= 0.6 * steps
     )
     return next(fitting, 1)

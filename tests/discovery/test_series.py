@@ -1,0 +1,172 @@
+"""The default search on series."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import whyso
+from benchmarks.series_worlds import BACKGROUNDS, blurred, remembering, seasons, shifts, trends, unlinked
+from whyso.cli import main
+
+
+def discover(data, **options):
+    return whyso.discover(data, **{"lags": 3, "resamples": 0, **options})
+
+
+def between(found):
+    return {str(edge) for edge in found.graph.edges if edge.source != edge.target}
+
+
+def follows(seed=0, steps=600, lag=2, effect=lambda x: 0.7 * x):
+    noise = remembering(np.random.default_rng(seed), (steps, 3), 0.5)
+    table = pd.DataFrame(noise, columns=["x", "y", "z"])
+    table["y"] = np.random.default_rng(seed + 1).normal(size=steps) + effect(table.x.shift(lag, fill_value=0))
+    return table
+
+
+@pytest.mark.parametrize("same_step", [0, 0.4])
+def test_finds_curved_links_at_their_lags(same_step):
+    table, truth = whyso.simulate_series(6, 1000, same_step=same_step, seed=3)
+    assert whyso.compare(discover(table, resamples=16), truth).f1 >= 0.93
+
+
+def test_mixed_columns():
+    table, rng = follows(), np.random.default_rng(5)
+    table["state"] = pd.cut(
+        table.z.shift(1, fill_value=0) + rng.normal(0, 0.5, 600), 3, labels=list("bca")
+    ).astype(str)
+    table["w"] = (table.state.shift(1) == "c") * 1.5 + rng.normal(size=600)
+    assert between(discover(table)) == {"x[t-2] -> y", "z[t-1] -> state", "state[t-1] -> w"}
+
+
+@pytest.mark.parametrize("lags", [3, None])
+@pytest.mark.parametrize("name", BACKGROUNDS)
+def test_independent_series_have_no_links(name, lags):
+    found = discover(unlinked(name, 1, count=5), lags=lags, resamples=2)
+    assert not between(found)
+    assert lags or any("give lags" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    ("background", "word"), [(seasons, "seasons"), (trends, "trend"), (shifts, "shifts")]
+)
+def test_links_survive_a_background(background, word):
+    table = follows(steps=1000)
+    found = discover(table + background(np.random.default_rng(2), *table.shape))
+    assert between(found) == {"x[t-2] -> y"}
+    assert any(word in note for note in found.notes)
+
+
+def test_walks_that_drive_each_other_keep_one_lag():
+    steps = np.random.default_rng(0).normal(size=(800, 3))
+    steps[1:, 1] += 0.6 * steps[:-1, 0]
+    assert between(discover(steps.cumsum(axis=0))) == {"x0[t-1] -> x1"}
+
+
+def test_units_with_their_own_levels():
+    rng = np.random.default_rng(0)
+    parts = [
+        (follows(2 * site, 60) + rng.normal(0, 3)).assign(site=f"s{site}", day=range(60))
+        for site in range(12)
+    ]
+    found = discover(pd.concat(parts).sample(frac=1, random_state=0), time="day", unit="site")
+    assert between(found) == {"x[t-2] -> y"}
+
+
+def test_a_slow_sensor_is_oriented_by_skew():
+    table, truth = blurred(1, steps=1000)
+    for sign in (1, -1):
+        assert whyso.compare(discover(sign * table), truth).f1 >= 0.9
+
+
+def test_chance_pairs_are_not_taken_for_a_slow_sensor():
+    found = discover(whyso.simulate_series(30, 400, 1, curved=0)[0], lags=1)
+    assert not any("sensor" in note for note in found.notes)
+
+
+def test_the_window_is_chosen_for_a_curved_link():
+    found = discover(follows(lag=7, effect=np.abs), lags="auto")
+    assert found.lags == 7
+    assert between(found) == {"x[t-7] -> y"}
+
+
+def test_rows_with_memory_keep_their_true_links():
+    table = unlinked("random walks", 0, count=4)
+    table["x2"] += 0.5 * table.x1
+    table["x5"] = np.abs(table.x3 - table.x3.mean()) + np.random.default_rng(0).normal(size=1000)
+    found = discover(table, lags=None, resamples=2)
+    assert {edge.pair for edge in found.graph.edges} == {("x1", "x2", 0), ("x3", "x5", 0)}
+    assert "lag" not in found.edge_table
+    assert all(lag == 0 for *_, lag in found.confidences)
+
+
+def test_a_column_of_time_does_not_pass_for_a_sorting():
+    table = unlinked("random walks", 2, count=4).assign(year=np.arange(1000) / 12)
+    assert not between(discover(table, lags=None))
+
+
+def test_slow_change_in_a_long_table_is_seen():
+    assert not between(discover(unlinked("trends", 0, 6000, 3), lags=None))
+
+
+@pytest.mark.parametrize("keys", [1, 2])
+def test_a_sorted_table_gives_the_graph_of_a_shuffled_one(keys):
+    table, _ = whyso.simulate(6, 500, "mixed", degree=4, seed=1)
+    expected = discover(table, lags=None).to_dict()
+    group = table.select_dtypes("category").columns[0]
+    for column in table.columns.drop(group):
+        assert discover(table.sort_values([group, column][-keys:]), lags=None).to_dict() == expected
+
+
+@pytest.mark.parametrize("name", ["abalone", "auto_mpg", "airfoil", "light_tunnel"])
+def test_real_tables_in_batches_are_not_series(public_data, name):
+    from whyso.discovery.series.memory import remembering as columns_with_memory
+    from whyso.tables.checking import as_table
+
+    assert not columns_with_memory(as_table(public_data / "graphs" / name / "data.csv"))
+
+
+def test_results_carry_lags(tmp_path):
+    found = discover(follows(), resamples=4)
+    assert found.confidence("x", "y", lag=2) == found.confidence("x", "y") == 1
+    assert found.confidence("x", "y", lag=1) == found.confidence("y", "x") == 0
+    row = found.edge_table.query("effect == 'y'").iloc[0]
+    assert (row.cause, row.lag, row.sign) == ("x", 2, "+")
+    assert row.strength == pytest.approx(0.63, abs=0.08)
+    assert "lags up to 3" in found.summary()
+    for ending in ("json", "csv", "txt"):
+        found.save(tmp_path / f"found.{ending}")
+        assert whyso.Graph.read(tmp_path / f"found.{ending}").edges == found.graph.edges
+
+
+def test_a_truth_without_lags_is_met_at_any_lag():
+    found = whyso.Graph("a[t-1] -> a; a[t-1] -> b; a[t-2] -> b; a -- b; b[t-1] -> a; b -- c")
+    comparison = whyso.compare(found, "a -> b; b -> a; c -> b")
+    assert (comparison.shd, comparison.f1) == (0.5, pytest.approx(2.5 / 3))
+
+
+def test_command_line(tmp_path, capsys):
+    table = follows().assign(day=pd.date_range("2020-01-01", periods=600), site="a")
+    table[::-1].to_csv(tmp_path / "days.csv", index=False)
+    options = ["--lags", "2", "--time", "day", "--unit", "site", "--resamples", "0", "--json"]
+    main(["discover", str(tmp_path / "days.csv"), *options])
+    edges = json.loads(capsys.readouterr().out)["edges"]
+    assert [(e["cause"], e["lag"]) for e in edges if e["effect"] == "y"] == [("x", 2)]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"lags": 0}, "lags"),
+        ({"lags": "many"}, "auto"),
+        ({"lags": 590}, "at least 20 such steps"),
+        ({"experiments": "z"}, "experiments"),
+        ({"method": "cgnn"}, "cannot search a series"),
+        ({"skeleton": "x[t-9] -> y"}, "beyond the lags"),
+    ],
+)
+def test_bad_options(options, words):
+    with pytest.raises(whyso.WhysoError, match=words):
+        discover(follows(), **options)
