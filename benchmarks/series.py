@@ -9,6 +9,7 @@ import whyso
 from benchmarks.measuring import header, row
 from benchmarks.series_speed import _from_andrey as from_andrey
 from benchmarks.series_worlds import BACKGROUNDS, blurred, disturbed, unlinked
+from whyso.graphs.graph import Unchecked
 
 FRESH_SEEDS = range(80_000, 80_010)
 """No setting was chosen on these."""
@@ -25,7 +26,7 @@ WORLDS = {
 def only(graph, own):
     """The links of a series with its own past, or the others."""
     edges = [edge for edge in graph.edges if (edge.source == edge.target) == own]
-    return whyso.Graph(edges, nodes=graph.nodes, kind=graph.kind)
+    return Unchecked(edges, nodes=graph.nodes, kind=graph.kind)
 
 
 def f1(found, truth):
@@ -36,7 +37,7 @@ def by_andrey(table):
     import andrey
 
     found = andrey.pcmciplus(table.to_numpy(), tau_max=LAGS, pc_alpha=ALPHA)
-    return whyso.Graph(from_andrey(found.structure, list(table)), nodes=list(table))
+    return Unchecked(from_andrey(found.structure, list(table)), nodes=list(table))
 
 
 def by_tigramite(table):
@@ -51,7 +52,7 @@ def by_tigramite(table):
         (names[a], "->" if marks[a, b, lag] == "-->" else "--", names[b], int(lag))
         for a, b, lag in np.argwhere((marks != "") & (marks != "<--"))
     ]
-    return whyso.Graph(edges, nodes=names)
+    return Unchecked(edges, nodes=names)
 
 
 def series_accuracy(_, seeds=FRESH_SEEDS):

@@ -59,6 +59,13 @@ def test_links_survive_a_background(background, word):
     assert any(word in note for note in found.notes)
 
 
+@pytest.mark.parametrize("name", ["random walks", "all at once"])
+def test_growth_by_shares_gives_no_links(name):
+    found = discover(np.exp(unlinked(name, 1, count=6) / 10), resamples=4)
+    assert not between(found)
+    assert any("logarithms" in note for note in found.notes)
+
+
 def test_walks_that_drive_each_other_keep_one_lag():
     steps = np.random.default_rng(0).normal(size=(800, 3))
     steps[1:, 1] += 0.6 * steps[:-1, 0]

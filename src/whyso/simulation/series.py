@@ -110,9 +110,12 @@ def _run(links: list[_Link], nodes: int, steps: int, lags: int, rng: Generator) 
         stage = 0 if link.lag else depth[link.cause] + 1
         depth[link.effect] = max(depth[link.effect], stage)
         stages.setdefault((stage, -1 if link.curve is None else link.curve), []).append(link)
-    batches = [(curve, *map(np.array, zip(*own, strict=True))) for (_, curve), own in sorted(stages.items())]
+    batches = [
+        (curve, [np.array(field) for field in zip(*own, strict=True)])
+        for (_, curve), own in sorted(stages.items())
+    ]
     for step in range(lags, total):
-        for curve, causes, effects, delays, weights, _ in batches:
+        for curve, (causes, effects, delays, weights, _) in batches:
             inputs = values[step - delays, causes]
             np.add.at(values[step], effects, weights * (inputs if curve < 0 else CURVES[curve](inputs)))
     return values[-steps:]

@@ -36,7 +36,7 @@ def echoes(
         slopes = np.zeros(len(parents))
         slopes[[at, start, memory]] = 1, weights[memory], weights[start]
         expected = -weights[start] * weights[memory]
-        room = max(2.5 * math.sqrt(max(slopes @ covariance @ slopes, 0)), TOLERANCE * abs(expected))
+        room = max(2.5 * math.sqrt(max(float(slopes @ covariance @ slopes), 0)), TOLERANCE * abs(expected))
         if abs(weights[at] - expected) < min(room, 0.7 * abs(expected)):
             found.add(parents[at])
     return found

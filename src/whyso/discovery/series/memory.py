@@ -9,6 +9,7 @@ from scipy.fft import irfft, rfft
 
 from whyso.discovery.method import Method
 from whyso.discovery.problem import Problem
+from whyso.discovery.series.lagging import column_name
 from whyso.discovery.series.posing import SeriesPoser
 from whyso.discovery.series.survey import standard_values
 from whyso.graphs.knowledge import Knowledge
@@ -35,6 +36,10 @@ def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: in
         return None
     if len(names := remembering(table)) < 2:
         return None
+    if not {column_name(name, lag + 1) for name in table.names for lag in range(LAGS)}.isdisjoint(
+        table.names
+    ):
+        return None  # the user has lagged it already
     note = (
         f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series. The search "
         "held those rows fixed, and shows only links within a row. To see links across time, give lags."

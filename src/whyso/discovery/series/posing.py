@@ -1,5 +1,6 @@
 """From a series and the user's knowledge to a lagged table, its rules and its blocks of time."""
 
+from collections import Counter
 from dataclasses import fields, replace
 
 import numpy as np
@@ -53,6 +54,9 @@ class SeriesPoser:
         _check_size(lagging, len(present))
         table = lagged_table(series.table, [present - lag for lag in range(lagging.depth + 1)])
         names = [*table.names, *self._names[lagging.variables :]]
+        if len(set(names)) < len(names):
+            clash = Counter(names).most_common(1)[0][0]
+            raise DataError(f"Column {clash!r} has the name of another column's past. Rename or drop it.")
         rows = np.random.default_rng([1, seed]).permutation(len(present))
         return Problem(table, names, self._rules(table, lagging), rows, None, lagging, _blocks(len(rows)))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
+from scipy.ndimage import convolve1d
 
 from whyso.discovery.series.backgrounds import Clock, Part, extended
 from whyso.regression.vectors import Doubles
@@ -17,6 +18,7 @@ from whyso.tables.timeline import Series
 OWN_CLOCK = 100
 """A unit with this many steps has seasons and trends of its own. Shorter units share theirs."""
 MOST_SHARED_TERMS = 120
+LEVEL_STEPS = 12
 SHARED_ROUNDS = 3
 MIXTURES = 2
 _WORDS = {"season": "seasons", "trend": "a trend", "shift": "level shifts"}
@@ -35,11 +37,17 @@ def steadied(series: Series) -> Series:
         return series
     names = np.array(table.names, dtype=object)[numeric]
     given = np.array([table.columns[at].values for at in numeric])
+    is_logged = np.array([_grows_by_shares(own, series) for own in given])
+    if is_logged.any():
+        given[is_logged] = np.log(given[is_logged])
+        notes.append(
+            f"Took logarithms of {listing(sorted(names[is_logged]), 8)}, whose steps grow with the level."
+        )
     values = np.array([_bridged(own) for own in given])
     found: dict[str, set[str]] = {kind: set() for kind in _WORDS}
     periods: list[float] = []
     is_levelled = np.array([_differs_by_unit(own, series) for own in values])
-    is_changed = is_levelled.copy()
+    is_changed = is_levelled | is_logged
     if is_levelled.any():
         values = np.array([own - _unit_means(own, series.units) for own in values])
         is_changed[:] = True
@@ -66,6 +74,23 @@ def steadied(series: Series) -> Series:
     return replace(series, table=replace(table, columns=tuple(columns), notes=tuple(notes)))
 
 
+def _grows_by_shares(values: Doubles, series: Series) -> bool:
+    """Whether steps are in proportion to a level that changes slowly, as in prices and in most growth."""
+    if not np.nanmin(values) > 0:
+        return False
+    seen = np.flatnonzero(~np.isnan(values))
+    logs = np.log(values[seen])
+    rows = np.flatnonzero((series.depths[seen[1:]] > 0) & (np.diff(seen) == 1))
+    steps = np.abs(np.diff(np.exp(logs - logs.max())))[rows]
+    if len(rows) < 2 * LEVEL_STEPS or not steps.any():
+        return False
+    # The level leaves out the nearest values, or any skewed noise would seem to follow it.
+    weights = np.r_[np.ones(LEVEL_STEPS), np.zeros(4), np.ones(LEVEL_STEPS)] / (2 * LEVEL_STEPS)
+    level = convolve1d(logs - logs.mean(), weights)[rows]
+    gain = len(rows) * math.log(steps.mean() / (steps * np.exp(level.mean() - level)).mean())
+    return gain > 5
+
+
 def _bridged(values: Doubles) -> Doubles:
     """Standardised, with straight lines across the gaps."""
     seen = np.flatnonzero(~np.isnan(values))
@@ -86,7 +111,7 @@ def _differs_by_unit(values: Doubles, series: Series) -> bool:
         return False
 
     def unexplained(now: Doubles, before: Doubles) -> float:
-        return max(float(now @ now - (now @ before) ** 2 / max(before @ before, 1e-12)), 1e-12)
+        return max(float(now @ now - (now @ before) ** 2 / max(float(before @ before), 1e-12)), 1e-12)
 
     pair = values[rows], values[rows - 1]
     pooled = unexplained(*(own - own.mean() for own in pair))

@@ -89,14 +89,14 @@ def standard_values(table: Table) -> Doubles:
 def correlation_of(values: Doubles) -> Doubles:
     correlation = values @ values.T / values.shape[1]
     np.fill_diagonal(correlation, 1)
-    return correlation
+    return np.asarray(correlation)
 
 
 def regression(correlation: Doubles, target: int, given: Sequence[int]) -> tuple[Doubles, float]:
     """The coefficients, and the variance that is left."""
     cross = correlation[list(given), target]
     weights = np.linalg.solve(correlation[np.ix_(given, given)] + 1e-9 * np.eye(len(given)), cross)
-    return weights, max(float(correlation[target, target] - weights @ cross), 1e-12)
+    return weights.astype(float), max(float(correlation[target, target] - weights @ cross), 1e-12)
 
 
 def rarities(fit: FullFit) -> Doubles:

@@ -53,7 +53,7 @@ def pose_series(
 
 def _widest(series: Series, method: Method) -> int:
     """The widest window that keeps most of the steps, and the trial small."""
-    steps = np.count_nonzero(series.depths)
+    steps = int(np.count_nonzero(series.depths))
     most = min(WIDEST, steps // 20, max(TRIAL_COLUMNS // max(len(series.table.columns), 1) - 1, 3))
     fitting = (
         lags
