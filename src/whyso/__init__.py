@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from whyso.inference.model import Model
     from whyso.kernels.embedding import embed
     from whyso.kernels.random_variable import RandomVariable
+    from whyso.learning.advice.advise import advise
+    from whyso.learning.advice.result import Advice
     from whyso.pairs.chalearn import read_pairs
     from whyso.pairs.classifier import PairClassifier
     from whyso.pairs.direction import direction, directions
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Advice",
     "Answer",
     "Check",
     "Comparison",
@@ -77,6 +80,7 @@ __all__ = [
     "Shift",
     "TestResult",
     "WhysoError",
+    "advise",
     "check",
     "compare",
     "direction",
@@ -100,6 +104,7 @@ __all__ = [
 
 # Names load on first use, so that `whyso --help` imports no numeric library.
 _HOMES = {
+    "Advice": "learning.advice.result",
     "Answer": "inference.answer",
     "Check": "checking.result",
     "Comparison": "graphs.comparison",
@@ -118,6 +123,7 @@ _HOMES = {
     "Response": "inference.lagged.response",
     "Shift": "inference.interventions",
     "TestResult": "dependence.result",
+    "advise": "learning.advice.advise",
     "check": "checking.check",
     "compare": "graphs.comparison",
     "direction": "pairs.direction",

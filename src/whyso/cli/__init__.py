@@ -11,7 +11,17 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import whyso
-from whyso.cli import asking, discovering, effects, identifying, pairing, responding, simulating, testing
+from whyso.cli import (
+    advising,
+    asking,
+    discovering,
+    effects,
+    identifying,
+    pairing,
+    responding,
+    simulating,
+    testing,
+)
 from whyso.display.text import visible
 
 app = App(
@@ -33,6 +43,7 @@ for command in (
     asking.ask,
     asking.fit,
     responding.respond,
+    advising.advise,
     simulating.simulate,
     simulating.demo,
 ):

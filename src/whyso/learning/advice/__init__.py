@@ -1,0 +1,1 @@
+"""What the causal direction means for a predictive model."""

@@ -1,0 +1,1 @@
+"""Estimators for scikit-learn that learn with and against the causal direction."""
