@@ -1,5 +1,7 @@
 """CGNN with the skeleton given: what the search adds to its pair scores, and what it costs."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -52,4 +54,16 @@ def public(data):
         orientations((name, [public_world(folder) for folder in folders]) for name, folders in sets.items())
 
 
-TABLES = {"cgnn_simulated": simulated, "cgnn_public": public}
+def device(data):
+    """On JAX's default device. JAX_PLATFORMS=cpu gives the figures to set beside a GPU's."""
+    if data is None:
+        return
+    header("Data", "First call, s", "Second call, s", "SHD")
+    for name in ("sachs_pooled", "cgnn/g2_v1"):
+        table, truth = public_world(data / "graphs" / name)
+        search = partial(whyso.discover, table, method="cgnn", skeleton=truth)
+        (first, _), (second, found) = timed(search), timed(search)
+        row(name, f"{first:.1f}", f"{second:.1f}", whyso.compare(found, truth).shd)
+
+
+TABLES = {"cgnn_simulated": simulated, "cgnn_public": public, "cgnn_device": device}

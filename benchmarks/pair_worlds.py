@@ -1,4 +1,4 @@
-"""For each classical pair method, pairs x -> y from the model that it is built to identify.
+"""For each pair method but the classifier, pairs x -> y from the model that it is built to identify.
 
 `python -m benchmarks pair_methods` prints the figures that docs/pair_methods.md quotes.
 """
@@ -11,6 +11,7 @@ from scipy.special import expit, ndtr
 
 from benchmarks.measuring import header, row
 from whyso.pairs.classical import CLASSICAL
+from whyso.pairs.generative import Generative
 from whyso.pairs.pair import as_pair
 
 
@@ -122,6 +123,7 @@ WORLDS = {
     "reci": nearly_deterministic,
     "cds": _additive(_mixture, _non_gaussian),
     "mdl": polynomial,
+    "cgnn": non_additive,
 }
 
 
@@ -143,7 +145,7 @@ def best_scale(leads):
 
 def pair_methods(_):
     header("Method", "Right", "Mean confidence", "Best scale", "ms a pair")
-    for name, method in CLASSICAL.items():
+    for name, method in {**CLASSICAL, "cgnn": Generative()}.items():
         pairs = draw(WORLDS[name], 100, seed=1)
         start = time.process_time()
         leads = np.array([method.lead(pair) for pair in pairs])

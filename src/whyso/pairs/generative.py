@@ -15,7 +15,7 @@ class Generative(PairMethod):
     """The lead is in standard errors of the difference in MMD."""
 
     name = "cgnn"
-    scale = 1.0
+    scale = 2.0
     numeric_only = False
 
     def lead(self, pair: Pair) -> float:

@@ -87,7 +87,7 @@ class Contexts:
             return {pair for pair in pairs if max(pair) < size}
 
         linked = finding.arrows | finding.links | finding.half_arrows | finding.confounded
-        of_baseline = self.certain[self.baseline].any(axis=0)
+        of_baseline = np.asarray(self.certain[self.baseline].any(axis=0))
         return replace(
             finding,
             arrows=among_variables(finding.arrows),

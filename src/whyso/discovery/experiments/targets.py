@@ -25,7 +25,7 @@ def voted_targets(
     """By label, each target's confidence; and notes."""
     ballots = [Finding(arrows=finding.targets) for finding in (main, *resampled)]
     votes = tally(ballots[0], ballots[1:], Rules.among([], as_knowledge(None), None))
-    votes |= dict.fromkeys(map(tuple, np.argwhere(contexts.held).tolist()), 1.0)
+    votes |= dict.fromkeys(((own, node) for own, node in np.argwhere(contexts.held).tolist()), 1.0)
     found: list[dict[str, float | None]] = [{} for _ in contexts.labels]
     for (condition, node), share in sorted(votes.items(), key=lambda vote: (-vote[1], names[vote[0][1]])):
         # Half the rows often miss a change that all of them show.
