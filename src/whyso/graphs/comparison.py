@@ -28,6 +28,7 @@ _MEASURES = {
 }
 _MISTAKES = ("missing", "extra", "reversed", "unoriented")
 _SHOWN = 10
+_UNDEFINED = "The intervention and adjustment distances are undefined"
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +90,7 @@ def compare(found: Any, truth: Any) -> Comparison:
         graph, sid, aid = _without_lags(graph), None, None
         confidences = None if confidences is None else _at_surest_lag(confidences)
         notes.append("The truth has no lags, so links count at any lag, and a series' own past is left out.")
+        notes.append(f"{_UNDEFINED} for graphs with lags.")
     else:
         sid, aid = _effect_distances(graph, true_graph, names, notes)
 
@@ -192,14 +194,13 @@ def _check_names(found: Graph, truth: Graph) -> list[str]:
 def _effect_distances(
     found: Graph, truth: Graph, names: Sequence[str], notes: list[str]
 ) -> tuple[int, int] | tuple[None, None]:
-    undefined = "The intervention and adjustment distances are undefined"
     for graph in (found, truth):
         if graph.kind not in ("dag", "cpdag") or any(edge.lag for edge in graph.edges):
-            notes.append(f"{undefined} for graphs with hidden causes or lags.")
+            notes.append(f"{_UNDEFINED} for graphs with hidden causes or lags.")
             return None, None
     claims, facts = (Effects(PartlyDirected.from_edges(names, graph.edges)) for graph in (found, truth))
     if facts.member is None:
-        notes.append(f"{undefined}, because no dag fits the truth.")
+        notes.append(f"{_UNDEFINED}, because no dag fits the truth.")
         return None, None
     if claims.member is None:
         notes.append(
