@@ -42,6 +42,12 @@ if TYPE_CHECKING:
     from whyso.kernels.random_variable import RandomVariable
     from whyso.learning.advice.advise import advise
     from whyso.learning.advice.result import Advice
+    from whyso.learning.astro.candidates import Transits
+    from whyso.learning.astro.curve import LightCurve
+    from whyso.learning.astro.light_curve import light_curve
+    from whyso.learning.astro.transits import transits
+    from whyso.learning.siblings.denoise import denoise
+    from whyso.learning.siblings.result import Denoised
     from whyso.pairs.chalearn import read_pairs
     from whyso.pairs.classifier import PairClassifier
     from whyso.pairs.direction import direction, directions
@@ -59,6 +65,7 @@ __all__ = [
     "Check",
     "Comparison",
     "DataError",
+    "Denoised",
     "Direction",
     "Discovery",
     "Edge",
@@ -69,6 +76,7 @@ __all__ = [
     "Knowledge",
     "KnowledgeError",
     "LaggedModel",
+    "LightCurve",
     "LimitError",
     "Model",
     "OptionError",
@@ -79,10 +87,12 @@ __all__ = [
     "Response",
     "Shift",
     "TestResult",
+    "Transits",
     "WhysoError",
     "advise",
     "check",
     "compare",
+    "denoise",
     "direction",
     "directions",
     "discover",
@@ -92,6 +102,7 @@ __all__ = [
     "fit",
     "identify",
     "independence",
+    "light_curve",
     "lineage",
     "load",
     "methods",
@@ -99,6 +110,7 @@ __all__ = [
     "read_pairs",
     "simulate",
     "simulate_series",
+    "transits",
     "two_sample",
 ]
 
@@ -108,6 +120,7 @@ _HOMES = {
     "Answer": "inference.answer",
     "Check": "checking.result",
     "Comparison": "graphs.comparison",
+    "Denoised": "learning.siblings.result",
     "Direction": "pairs.result",
     "Discovery": "discovery.result",
     "Edge": "graphs.graph",
@@ -116,6 +129,7 @@ _HOMES = {
     "Identification": "inference.identification.result",
     "Knowledge": "graphs.knowledge",
     "LaggedModel": "inference.lagged.model",
+    "LightCurve": "learning.astro.curve",
     "Model": "inference.model",
     "PairClassifier": "pairs.classifier",
     "PairFeatures": "pairs.transformer",
@@ -123,9 +137,11 @@ _HOMES = {
     "Response": "inference.lagged.response",
     "Shift": "inference.interventions",
     "TestResult": "dependence.result",
+    "Transits": "learning.astro.candidates",
     "advise": "learning.advice.advise",
     "check": "checking.check",
     "compare": "graphs.comparison",
+    "denoise": "learning.siblings.denoise",
     "direction": "pairs.direction",
     "directions": "pairs.direction",
     "discover": "discovery.discover",
@@ -135,12 +151,14 @@ _HOMES = {
     "fit": "inference.fitting",
     "identify": "inference.identification.identify",
     "independence": "dependence.independence",
+    "light_curve": "learning.astro.light_curve",
     "lineage": "discovery.lineage",
     "load": "inference.loading",
     "read": "tables.reading",
     "read_pairs": "pairs.chalearn",
     "simulate": "simulation.simulate",
     "simulate_series": "simulation.series",
+    "transits": "learning.astro.transits",
     "two_sample": "dependence.two_sample",
 }
 

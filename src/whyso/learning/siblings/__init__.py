@@ -1,0 +1,1 @@
+"""Half-sibling regression: what other measurements predict of one is the error that they share."""
