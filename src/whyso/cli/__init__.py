@@ -14,6 +14,7 @@ import whyso
 from whyso.cli import (
     advising,
     asking,
+    denoising,
     discovering,
     effects,
     identifying,
@@ -21,6 +22,7 @@ from whyso.cli import (
     responding,
     simulating,
     testing,
+    transits,
 )
 from whyso.display.text import visible
 
@@ -43,7 +45,9 @@ for command in (
     asking.ask,
     asking.fit,
     responding.respond,
+    denoising.denoise,
     advising.advise,
+    transits.transits,
     simulating.simulate,
     simulating.demo,
 ):
