@@ -1,6 +1,6 @@
 """Learning under shift: each estimator on every task, beside the plain learner and an oracle.
 
-python -m benchmarks shift_classes shift_numbers shift_tables
+python -m benchmarks shift_classes shift_numbers shift_tables advice
 """
 
 from functools import partial
@@ -215,7 +215,49 @@ def table(tasks, numeric, draws, _=None, first=FIRST_SEED, only=None):
                 row(title, name, f"{plain:.1f}", *(f"{score - plain:+.1f}" for score in others))
 
 
+def advice(_, draws=20):
+    """The verdict on five features, and the shift named from new rows without the target."""
+    import whyso
+
+    def world(rng, arrows, numeric):
+        slopes = rng.uniform(0.5, 1, 5) * rng.choice([-1, 1], 5)
+
+        def draw(move):
+            X = rng.normal(size=(ROWS, 5))
+            X[:, :arrows] += move
+            signal = X[:, :arrows] @ slopes[:arrows] + rng.normal(move * (not arrows), 1, ROWS)
+            y = signal if numeric else np.sign(signal)
+            X[:, arrows:] += np.outer(y, slopes[arrows:])
+            return X, y
+
+        (X, y), names = draw(0), list("abcde")
+        return dict(zip(names, X.T, strict=True), y=y), [
+            dict(zip(names, draw(move)[0].T, strict=True)) for move in (1, 0)
+        ]
+
+    header("Truth", "Target", "Verdict right", "Undecided", "Shift named", "False alarm")
+    for truth, arrows, shift in (
+        ("causal", 5, "covariate"),
+        ("anticausal", 0, "target"),
+        ("mixed", 2, "covariate"),
+    ):
+        for numeric in (False, True):
+            outcomes = []
+            for seed in range(draws):
+                old, (moved, same) = world(np.random.default_rng(FIRST_SEED + seed), arrows, numeric)
+                found = whyso.advise(old, "y", moved, jobs=1)
+                alarm = whyso.advise(old, "y", same, found.graph, jobs=1).shifts
+                verdicts = found.verdict == truth, found.verdict == "undecided"
+                outcomes.append([*verdicts, found.shifts == (f"{shift} shift",), bool(alarm)])
+            row(
+                truth,
+                "number" if numeric else "class",
+                *(f"{share:.0%}" for share in np.mean(outcomes, axis=0)),
+            )
+
+
 TABLES = {
+    "advice": advice,
     "shift_classes": partial(table, SIMULATED, False, 10),
     "shift_numbers": partial(table, SIMULATED, True, 10),
     "shift_tables": partial(table, BUNDLED, False, 3),

@@ -36,6 +36,7 @@ def test_roles_are_found_from_the_data():
         ("weight -> ill", "causal", "CovariateShift"),
         (ROOT, "anticausal", "TargetShift"),
         ("weight -- ill -- fever", "undecided", "CovariateShift"),
+        ("weight -- ill -- fever; ill -- cough", "anticausal", "At most 1"),
         ("weight <-> ill", "undecided", "CovariateShift"),
         ("weight; ill", "undecided", "other features"),
     ],
@@ -68,9 +69,26 @@ def test_the_kind_of_shift_is_named(graph, change, shifts, changed, labelled):
         assert advice.changed == (("ill",) if "risk" in change else ("fever",))
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_faint_effects_of_a_class_do_not_pass_for_its_causes(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice([-1.0, 1], 1000)
+    X = np.outer(y, rng.uniform(0.3, 1, 5)) + rng.normal(size=(1000, 5))
+    advice = whyso.advise(np.c_[y, X], "x0", resamples=8)
+    assert (advice.verdict, advice.causes) == ("anticausal", ())
+
+
 def test_a_change_is_placed_even_if_the_links_are_undecided():
     advice = whyso.advise(clinic(0), "ill", clinic(1, diet=1), "diet -- weight -- ill")
     assert (advice.changed, advice.shifts) == (("diet",), ("covariate shift",))
+
+
+@pytest.mark.parametrize("unseen", [[], ["ill"]])
+def test_a_target_shift_is_named_even_if_the_graph_is_backwards(unseen):
+    new = clinic(1, risk=1).drop(columns=unseen)
+    advice = whyso.advise(clinic(0), "ill", new, "cough -> ill -> fever")
+    assert advice.shifts == ("target shift",)
+    assert any("supposed causes" in note for note in advice.notes)
 
 
 def test_labels_match_by_name_across_the_tables():

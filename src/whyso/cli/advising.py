@@ -21,6 +21,7 @@ def advise(
     graph: str | None = None,
     method: str = "auto",
     knowledge: Path | None = None,
+    hidden: bool = False,
     resamples: int = 16,
     alpha: float = 0.05,
     json: Json = False,
@@ -40,6 +41,7 @@ def advise(
         graph: A diagram to use in place of a search, as a file or as text.
         method: The search, as for discover.
         knowledge: A file of required and forbidden arrows, and tiers.
+        hidden: Allow for common causes that were not measured.
         resamples: Searches on half the rows, which give the confidences.
         alpha: The false discovery rate among the mechanisms said to have changed.
         out: Write the result as .json.
@@ -58,6 +60,7 @@ def advise(
         graph,
         method=method,
         knowledge=knowledge,
+        hidden=hidden,
         resamples=resamples,
         alpha=alpha,
         seed=seed,

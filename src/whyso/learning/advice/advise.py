@@ -9,9 +9,10 @@ from whyso.discovery.method import Method
 from whyso.discovery.result import Discovery
 from whyso.graphs.graph import Graph, as_graph
 from whyso.learning.advice.changes import changes
+from whyso.learning.advice.colliders import are_dependent, without_false_collider
 from whyso.learning.advice.pooling import pooled_tables
 from whyso.learning.advice.result import Advice
-from whyso.learning.advice.roles import roles, undecided_neighbours, verdict
+from whyso.learning.advice.roles import most_undecided_causes, roles, undecided_neighbours, verdict
 from whyso.runtime.errors import DataError, GraphError, OptionError, positive_number, suggestion, whole_number
 from whyso.runtime.running import Run
 from whyso.tables.checking import as_table
@@ -27,6 +28,7 @@ def advise(
     *,
     method: str | Method = "auto",
     knowledge: Any = None,
+    hidden: bool = False,
     resamples: int = 16,
     alpha: float = 0.05,
     types: Mapping[str, str] | None = None,
@@ -44,6 +46,7 @@ def advise(
         graph: A graph in any form, or a `Discovery`, to use in place of a search.
         method: The search, as for `discover`.
         knowledge: A `Knowledge` or its file, for the search.
+        hidden: Whether the search allows for common causes that were not measured.
         resamples: Searches on half the rows, which give the confidences.
         alpha: The false discovery rate among the mechanisms said to have changed.
         types: Overrides the kind of a column: numeric, binary, categorical or ignore.
@@ -62,11 +65,13 @@ def advise(
     )
     _check_target(table, target)
     pooled = None if new is None else pooled_tables(table, new, target)
-    if graph is None:
+    is_searched = graph is None
+    if is_searched:
         graph = discover(
             table,
             method=method,
             knowledge=knowledge,
+            hidden=hidden,
             resamples=resamples,
             seed=seed,
             jobs=jobs,
@@ -74,13 +79,20 @@ def advise(
             time_limit=time_limit,
         )
     found, diagram = graph if isinstance(graph, Discovery) else None, as_graph(graph)
+    if is_searched and knowledge is None:
+        with Run(1):
+            diagram = without_false_collider(table, diagram, target)
     arrows = None
     if found is not None and found.confidences is not None:
         arrows = {(cause, effect): share for (cause, effect, _), share in found.confidences.items()}
     features = roles(diagram, target, arrows)
     notes = [*table.notes, *(found.notes if found else ())]
-    if unsure := undecided_neighbours(diagram, target):
-        notes.append(f"No arrow settles the target's link with {listing(unsure, 12)}, which could sway this.")
+    unsure, most = undecided_neighbours(diagram, target), most_undecided_causes(diagram, target)
+    if found is not None and most < len(unsure) and not are_dependent(table, diagram.neighbours(target)):
+        most = len(unsure)  # Effects of one target would be dependent.
+    if unsure:
+        bound = f" At most {most} of them can be a cause, and the rest are effects." * (most < len(unsure))
+        notes.append(f"No arrow settles the target's link with {listing(unsure, 12)}.{bound}")
     if found is not None and diagram.kind != "pag":
         notes.append(
             "The roles assume no hidden common causes. A symptom of one can pass for a cause or an effect."
@@ -92,7 +104,7 @@ def advise(
         notes += shifted.notes
     return Advice(
         target=target,
-        verdict=verdict(features),
+        verdict=verdict(diagram, target, most),
         features=features,
         graph=diagram,
         shifts=None if shifted is None else shifted.shifts,

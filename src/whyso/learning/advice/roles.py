@@ -53,15 +53,23 @@ def roles(graph: Graph, target: str, arrows: Arrows | None) -> tuple[Feature, ..
     return tuple(sorted(features, key=lambda f: (ROLES.index(f.role), not f.direct, -(f.confidence or 0))))
 
 
-def verdict(features: Iterable[Feature]) -> str:
-    """It rests on the direct links, and on the decided ones only if they outnumber the rest."""
-    direct = [feature.role for feature in features if feature.direct]
-    causes, effects = direct.count("cause"), direct.count("effect")
+def verdict(graph: Graph, target: str, unsure: int) -> str:
+    """The settled direct links decide, if they outnumber the `unsure` ones that could be causes."""
+    causes, effects = len(graph.parents(target)), len(graph.children(target))
+    effects += len(undecided_neighbours(graph, target)) - unsure
     if causes and effects:
         return "mixed"
-    if causes + effects <= direct.count("undecided"):
+    if causes + effects <= unsure:
         return "undecided"
     return "causal" if causes else "anticausal"
+
+
+def most_undecided_causes(graph: Graph, target: str) -> int:
+    """A bound on the causes among the undecided links. Two that share no edge would have been a collider."""
+    unsure = set(undecided_neighbours(graph, target))
+    if graph.kind != "cpdag":
+        return len(unsure)
+    return max((1 + len(unsure.intersection(graph.neighbours(name))) for name in unsure), default=0)
 
 
 def _confidences(graph: Graph, target: str, arrows: Arrows) -> dict[str, dict[str, float]]:

@@ -72,10 +72,11 @@ class Invariance:
 
     def is_predictive(self, kept: Flags, alpha: float) -> bool:
         columns = np.flatnonzero(kept[self._owners])
-        scores = (
-            self._terms(columns, target) * (target - target.mean())[:, None] for target in self._targets.T
+        centred = (self._targets - self._targets.mean(axis=0)).T
+        return (
+            bool(len(columns))
+            and _least(_score_test(self._terms(columns, each), each, each) for each in centred) < alpha
         )
-        return bool(len(columns)) and _least(map(_score_test, scores)) < alpha
 
     def worst(self, kept: Flags, *, free_levels: bool = False) -> int:
         """The feature without which straight lines, fitted apart in each environment, gain least."""
@@ -103,7 +104,10 @@ class Invariance:
         probes = np.c_[np.ones(len(target)), fitted, lines][:, free_levels:]
         project = np.linalg.solve(gram, basis.T * variances)
         own = (probes * place[:, None] for place in self._places.T[int(self._places.shape[1] == 2) :])
-        return _least(_score_test((each - basis @ (project @ each)) * residuals[:, None]) for each in own)
+        cleared = (each - basis @ (project @ each) for each in own)
+        # Where classes barely overlap, the residuals of a rich fit understate the noise.
+        sizes = np.sqrt((residuals**2 + variances) / 2) if logistic else residuals
+        return _least(_score_test(each, residuals, sizes) for each in cleared)
 
     def _explained(self, kept: Flags) -> float:
         lines, centred = self._values[:, kept[self._owners]], self._targets - self._targets.mean(axis=0)
@@ -155,9 +159,9 @@ def _least(p_values: Iterable[float]) -> float:
     return min(1.0, min(listed) * len(listed))
 
 
-def _score_test(scores: Floats) -> float:
-    """That every column's mean is zero: a look at each alone, and one at all together."""
-    sums, covariance = scores.sum(axis=0), scores.T @ scores
-    covariance += 1e-6 * len(scores) * np.eye(len(sums))  # a fit that is all but exact shows nothing
+def _score_test(probes: Floats, residuals: Floats, sizes: Floats) -> float:
+    """That no probe correlates with residuals of these sizes: a look at each alone, and one at all."""
+    sums, covariance = residuals @ probes, probes.T * sizes**2 @ probes
+    covariance += 1e-6 * len(probes) * np.eye(len(sums))  # a fit that is all but exact shows nothing
     alone = len(sums) * chdtrc(1, np.max(sums**2 / covariance.diagonal()))
     return float(2 * min(alone, chdtrc(len(sums), sums @ np.linalg.solve(covariance, sums))))

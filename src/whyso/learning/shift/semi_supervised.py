@@ -89,7 +89,7 @@ class SemiSupervised(Wrapper):
             return self._ignoring(y, "the learner does better on the labels alone")
         self.effects_[owners[lesson.effects]] = True
         self.notes_ = (f"Guessed {len(values) - len(y):,} targets from {lesson.source}.",)
-        return np.r_[y, lesson.guesses[len(y) :]]
+        return np.concatenate([y, lesson.guesses[len(y) :]])
 
     def _ignoring(self, y: Labels, reason: str) -> Labels:
         self.notes_ = (f"The unlabelled rows are not used: {reason}.",)
@@ -120,7 +120,7 @@ class SemiSupervised(Wrapper):
             if isinstance(entry, Integral) and -width <= int(entry) < width:
                 mask[int(entry)] = True
             elif entry in names:
-                mask[names.index(entry)] = True
+                mask[names.index(str(entry))] = True
             else:
                 raise OptionError(f"effects names {entry!r}, which is no feature.{suggestion(entry, names)}")
         return mask

@@ -127,7 +127,7 @@ def _spread(values: Floats, known: Floats, seed: int) -> tuple[Indices, Indices]
 
     def cut(parts: Indices) -> float:
         shares = np.bincount(parts) / len(parts)
-        return float(np.mean(parts[links.row] != parts[links.col]) + 1e-9) / (1 - shares @ shares + 1e-9)
+        return float((np.mean(parts[links.row] != parts[links.col]) + 1e-9) / (1 - shares @ shares + 1e-9))
 
     guesses, rng = spread(np.arange(len(known))), np.random.default_rng(seed)
     centres = (values[rng.choice(len(values), known.shape[1], replace=False)] for _ in range(15))

@@ -14,7 +14,7 @@ from whyso.learning.shift.rows import Indices, Labels, take
 
 FOLDS = 3
 POWERS = (0.5, 1.0)
-LEAD = 1.0
+LEAD = 1.5
 """Standard errors by which a weighted fit must beat the plain one."""
 
 
@@ -28,7 +28,7 @@ def fit_weighted(learner: Any, X: Any, y: Labels, weights: Floats, seed: int) ->
             return clone(learner).fit(X, y, **{keyword: weights})
     # Evenly spaced draws give each row its expected count, to within one.
     rng = np.random.default_rng(seed)
-    order, draws = rng.permutation(len(y)), np.arange(len(y)) + rng.random()
+    order, draws = np.lexsort((rng.random(len(y)), weights)), np.arange(len(y)) + rng.random()
     rows = order[np.searchsorted(np.cumsum(weights[order]), draws).clip(max=len(y) - 1)]
     if is_classifier(learner):
         classes, firsts = np.unique(y, return_index=True)
