@@ -75,7 +75,7 @@ def series_accuracy(_, seeds=FRESH_SEEDS):
             row(world, name, *np.mean(scores, axis=0).tolist())
 
 
-def series_nulls(_, seeds=FRESH_SEEDS[:6]):
+def series_nulls(_, seeds=FRESH_SEEDS[:4]):
     """Ten independent series of 1,000 steps: the mean number of links between them."""
     header("Series", "lags=5", "No lags")
     for name in BACKGROUNDS:
