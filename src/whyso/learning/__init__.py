@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from whyso.learning.shift.invariant import InvariantFeatures
     from whyso.learning.shift.semi_supervised import SemiSupervised
     from whyso.learning.shift.target import TargetShift
+    from whyso.learning.siblings.transformer import HalfSibling
 
 __all__ = [
     "CovariateShift",
+    "HalfSibling",
     "InvariantFeatures",
     "SemiSupervised",
     "TargetShift",
@@ -19,6 +21,7 @@ __all__ = [
 # Names load on first use, since scikit-learn is slow to import.
 _HOMES = {
     "CovariateShift": "shift.covariate",
+    "HalfSibling": "siblings.transformer",
     "InvariantFeatures": "shift.invariant",
     "SemiSupervised": "shift.semi_supervised",
     "TargetShift": "shift.target",

@@ -18,6 +18,9 @@ from whyso.learning.siblings.whitening import filtered, whitener
 from whyso.runtime.errors import LimitError
 from whyso.runtime.running import Run, Stopped
 
+_CURVED = {"auto": None, "kernel": True, "straight": False}
+"""The last is "auto" among linear functions only."""
+
 
 class Found(NamedTuple):
     fits: dict[int, Fit]
@@ -32,13 +35,13 @@ def fit_all(
 ) -> Found:
     found, share = Found({}, {}), 1 / len(problem.barred)
     with suppress(Stopped):
-        for targets, siblings, part in _parts(problem):
+        for targets, siblings, part in parts(problem):
             _fit_part(part, model, ridge, run, lambda done: advance(done * share), found, targets, siblings)
         return found._replace(cut_short=False)
     return found
 
 
-def _parts(problem: Problem) -> Iterator[tuple[Places, Places, Problem]]:
+def parts(problem: Problem) -> Iterator[tuple[Places, Places, Problem]]:
     """Targets with many siblings share one problem. With few, none may help to mend its own siblings."""
     everyone, groups = np.arange(problem.siblings.shape[1]), defaultdict(list)
     for at, barred in enumerate(problem.barred):
@@ -62,17 +65,17 @@ def _fit_part(
     siblings: Places,
 ) -> None:
     run.check()
-    values, noise = mended(problem)
+    values, noise, _ = mended(problem)
     problem = replace(problem, siblings=values)
-    linear = None
-    if work(problem) < (MOST_WORK if model not in ("auto", "kernel") or len(noise) > FEW else 1e11):
+    linear, is_needed = None, not isinstance(model, str) or model == "linear"
+    if work(problem) < (MOST_WORK if is_needed or len(noise) > FEW else 1e11):
         linear = fit_linear(problem, ridge, run)
         for at, target in enumerate(targets):
-            if model in ("auto", "linear"):  # it stands if time runs out
+            if model in ("auto", "straight", "linear"):  # it stands if time runs out
                 found.fits[target] = Fit(linear.systematics[:, at], "linear", float(linear.ridges[at]))
             if (sibling := _dominant(problem, linear, at, noise)) is not None:
                 found.dominant[target] = int(siblings[sibling])
-    elif model not in ("auto", "kernel"):
+    elif is_needed:
         raise LimitError(
             "There are too many rows, siblings or rows in a window. Use model='auto' or split by time."
         )
@@ -87,7 +90,7 @@ def _fit_part(
             assert linear is not None
             own = fit_regressor(problem, at, model, linear.protected[:, at], linear.systematics[:, at], run)
         else:
-            own = fit_components(problem, at, scores(at), always_curved=model == "kernel")
+            own = fit_components(problem, at, scores(at), curved=_CURVED[model])
             rival = found.fits.get(targets[at])
             # A sibling that carries the target's signal wins on held-out error, and must not.
             if rival and targets[at] not in found.dominant and _is_better(problem, at, rival, own):
@@ -115,7 +118,9 @@ def _is_better(problem: Problem, target: int, rival: Fit, holder: Fit) -> bool:
     free = problem.protected[rows] * roots
     usual = ~outlying(rests).all(axis=1)
     rests = (rests - free @ np.linalg.lstsq(free[usual], rests[usual])[0])[usual].T
-    errors = capped_errors(filtered(rests, whitener(rests[1])))
+    taps = whitener(rests[1])
+    # The filter lets a little of a strong slow signal through, and a difference stops that too.
+    errors = capped_errors(filtered(rests, np.convolve(taps, [1, -1]) if len(taps) > 1 else taps))
     return bool(errors[0] < (0.98 - 1 / np.sqrt(len(rows))) * errors[1])
 
 
@@ -123,9 +128,11 @@ def _dominant(problem: Problem, linear: Linear, target: int, noise: Floats) -> i
     """The sibling whose own part outweighs that of all the others in the prediction, and matters."""
     if len(noise) - len(problem.barred[target]) < 4:
         return None
-    parts = (linear.coefficients[:, target] * noise) ** 2
+    shares = (linear.coefficients[:, target] * noise) ** 2
     rest = (problem.targets[:, target] - linear.systematics[:, target] - linear.protected[:, target])[
         problem.weights[:, target] > 0
     ]
-    top, left = int(parts.argmax()), spread(rest - np.median(rest)) ** 2
-    return top if parts[top] > max(0.15 * left, 10 * np.partition(parts, -2)[-2], 0.5 * parts.sum()) else None
+    top, left = int(shares.argmax()), spread(rest - np.median(rest)) ** 2
+    return (
+        top if shares[top] > max(0.15 * left, 10 * np.partition(shares, -2)[-2], 0.5 * shares.sum()) else None
+    )

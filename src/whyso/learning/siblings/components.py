@@ -12,8 +12,8 @@ from whyso.learning.siblings.problem import Fit, Floats, Places, Problem, capped
 from whyso.learning.siblings.whitening import NO_FILTER, filtered, whitener
 
 _BLOCKS, _TRIAL_BLOCKS = 64, 16
-_LEADING, _LANDMARKS, _CURVES = 3, 48, 32
-_WIDTHS = (3.0, 1.0)
+_LEADING, _LANDMARKS, _CURVES = 3, 64, 48
+_WIDTHS = (2.5, 0.8)
 _CLEARLY = 0.99
 _TOLERATED = 1.5
 """How much more held-out variance a filter may leave. Past this it has mistaken a shared drift for signal."""
@@ -30,16 +30,17 @@ def principal_components(siblings: Floats) -> Floats:
     return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1])
 
 
-def fit_components(problem: Problem, target: int, scores: Floats, *, always_curved: bool) -> Fit:
+def fit_components(problem: Problem, target: int, scores: Floats, *, curved: bool | None) -> Fit:
+    """If `curved` is None, held-out error decides."""
     sizes = scores.std(axis=0)
     kept = sizes > 1e-9 * sizes.max(initial=0)
     straight = ((scores - scores.mean(axis=0))[:, kept] / sizes[kept]).T
     terms = np.vstack([straight, problem.own_terms(target).T]) if problem.lags else straight
     best = _Regression(problem, target, terms, terms[:0])
-    if len(straight):
+    if len(straight) and curved is not False:
         taps = whitener(best.residuals)
         curves = _curves(straight[:_LEADING], sizes[kept][:_LEADING])
-        rivals = [own[:0] for own in curves[:1] if not always_curved] + curves
+        rivals = [own[:0] for own in curves[:1] if not curved] + curves
         errors = capped_errors(np.array([best.trial(taps, _TRIAL_BLOCKS, own).innovations for own in rivals]))
         errors[0] *= _CLEARLY
         if len(chosen := rivals[int(errors.argmin())]):

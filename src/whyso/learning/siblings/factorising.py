@@ -11,8 +11,8 @@ from scipy.linalg import blas, block_diag, lapack
 
 from whyso.learning.siblings.problem import Floats, Places
 
-_ALMOST = 1 - 1e-9
-"""Protected causes are all but free, so that one which acts only inside a window leaves the fit defined."""
+_ALMOST = 1 - 1e-8
+"""Keeps a block invertible where a protected cause acts only inside it. The fit to all rows then stands in."""
 
 
 class Change(NamedTuple):
@@ -50,7 +50,7 @@ class Factorised:
     def residuals(self, values: Floats) -> Floats:
         free, product = self._design.free, self._a @ (self._a.T @ values)
         found = self._ridge * product if self._design.is_dual else values - product
-        return np.asarray(found - _ALMOST * free @ (free.T @ values))
+        return np.asarray(found - free @ (free.T @ found))
 
     def block(self, rows: Places | slice) -> Floats:
         """`M` on some rows and the same columns."""

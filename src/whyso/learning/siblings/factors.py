@@ -9,6 +9,7 @@ from whyso.learning.siblings.problem import Floats, Places
 FEW = 16
 """Up to this many siblings, shared and own variation cannot be told apart, and all of them are used."""
 _MOST_FAST, _MOST_SLOW = 32, 8
+_SETTLING_CELLS = 2_000_000
 
 
 class Factors(NamedTuple):
@@ -27,8 +28,10 @@ class Factors(NamedTuple):
         scores = self.scores - (siblings[:, barred] / self.noise[barred]) @ directions
         shares, axes = np.linalg.eigh(np.eye(directions.shape[1]) - directions.T @ directions)
         scores = scores @ axes
-        # What mostly the barred siblings show is the target's own signal, which the rest fit only by chance.
-        is_own = (shares < 0.6) & (scores.var(axis=0) < np.maximum(shares, 1e-9) * (3 + len(self.noise) / 10))
+        # What the barred siblings show with at most two others is the target's own signal.
+        others = np.sort((np.delete(self.directions, barred, axis=0) @ axes) ** 2, axis=0)[:-2].sum(axis=0)
+        shown = scores.var(axis=0) * others / np.maximum(shares, 1e-9) ** 2
+        is_own = (shares < 1e-9) | ((shares < 0.7) & (shown < 3 + len(self.noise) / 10))
         return np.asarray((scores[:, ~is_own] / shares[~is_own]) @ axes[:, ~is_own].T)
 
 
@@ -48,7 +51,7 @@ def find_factors(siblings: Floats, seed: int, *, slow: bool = True) -> Factors:
         strengths, directions = _leading(rest, 1, random)
         shifts = random.integers(len(rest), size=rest.shape[1])
         shifted = np.array([np.roll(own, shift) for own, shift in zip(rest.T, shifts, strict=True)]).T
-        if strengths[0] < min(1.3 * _leading(shifted, 1, random)[0][0], 0.3 * _squares(rest).sum()):
+        if strengths[0] < min(1.8 * _leading(shifted, 1, random)[0][0], 0.3 * _squares(rest).sum()):
             break
         loadings = np.hstack([loadings, directions * noise[:, None]])
         noise, rest = _own(values, loadings, noise, white)
@@ -64,14 +67,15 @@ def _fast(values: Any, random: np.random.Generator) -> tuple[Any, Any]:
     rows, count = changes.shape
     total = _squares(changes) + 1e-12
     noise, most = np.sqrt(total), max(min(_MOST_FAST, count // 3, rows // 4), 1)
-    # The edge of Marchenko and Pastur's law; differencing leaves two thirds of the rows' worth.
-    edge = 1.1 * (1 + np.sqrt(1.5 * count / rows)) ** 2
-    for _ in range(4):
-        strengths, directions = _leading(changes / noise, most, random)
+    sample = changes[random.permutation(rows)[: max(_SETTLING_CELLS // count, 500)]]
+    for own in (sample, sample, sample, changes):  # some rows are enough for the noise to settle
+        # The edge of Marchenko and Pastur's law; differencing leaves two thirds of the rows' worth.
+        edge = 1.1 * (1 + np.sqrt(1.5 * count / len(own))) ** 2
+        strengths, directions = _leading(own / noise, most, random)
         kept = directions[:, strengths > edge]
         loadings = kept * noise[:, None]
-        scores = changes @ (kept / noise[:, None])
-        noise = _unbiased(_squares(changes - scores @ loadings.T), noise, kept, 1e-10 * total)
+        scores = own @ (kept / noise[:, None])
+        noise = _unbiased(_squares(own - scores @ loadings.T), noise, kept, 1e-10 * total)
     return loadings, noise / 2**0.5
 
 

@@ -17,20 +17,24 @@ WIDEST_EXACT = 128
 _CELLS = 400_000
 
 
-def shared_windows(starts: Places, stops: Places) -> tuple[Places, Places, Places]:
+def shared_windows(starts: Places, stops: Places, exact: int = WIDEST_EXACT) -> tuple[Places, Places, Places]:
     """The blocks to leave out, and the first row that each serves."""
     width = int((stops - starts).max())
     firsts = np.flatnonzero(np.r_[True, (np.diff(starts) > 0) | (np.diff(stops) > 0)])
-    if width > WIDEST_EXACT:
+    if width > exact:
         firsts = firsts[np.unique(firsts // (width // 4), return_index=True)[1]]
     return starts[firsts], stops[np.r_[firsts[1:], len(stops)] - 1], firsts
 
 
 def held_out(
-    fit: Factorised, residuals: Floats, changes: Sequence[Change], windows: tuple[Places, Places], run: Run
+    fit: Factorised,
+    residuals: Floats,
+    changes: Sequence[Change],
+    blocks: tuple[Places, Places, Places],
+    run: Run,
 ) -> Floats:
     """`residuals` and `changes` have one entry for each target."""
-    starts, stops, firsts = shared_windows(*windows)
+    starts, stops, firsts = blocks
     ends = np.r_[firsts[1:], len(residuals)]
     widest = int((stops - starts).max())
     groups = [(own, residuals[:, own], *rest) for own, *rest in _by_rank(changes)]
@@ -45,9 +49,9 @@ def held_out(
         offsets = np.arange((stops[part] - starts[part]).max())
         inside = offsets < (stops[part] - starts[part])[:, None]
         rows = np.minimum(starts[part, None] + offsets, high - 1)
-        blocks = fit.block(slice(low, high))[rows[:, :, None] - low, rows[:, None, :] - low]
+        inner = fit.block(slice(low, high))[rows[:, :, None] - low, rows[:, None, :] - low]
         both = inside[:, :, None] & inside[:, None, :]
-        inverses = np.linalg.inv(np.where(both, blocks, np.eye(len(offsets)))) * both
+        inverses = np.linalg.inv(np.where(both, inner, np.eye(len(offsets)))) * both
         served = np.arange(firsts[first], ends[part][-1])
         block = np.repeat(np.arange(len(rows)), (ends - firsts)[part])
         place = served - starts[part][block]

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from whyso.learning.siblings.factorising import Change, Design, Factorised
-from whyso.learning.siblings.leaving import held_out, shared_windows
+from whyso.learning.siblings.leaving import WIDEST_EXACT, held_out, shared_windows
 from whyso.learning.siblings.problem import Flags, Floats, Places, Problem, capped_errors, outlying
 from whyso.runtime.running import Run
 
 MOST_WORK = 3e13
 _CHEAP = 3e10
 """Multiplications that may go to factorisations which only a few targets need."""
-_TRIAL_ROWS, _TRIAL_TARGETS = 700, 400
+_TRIAL_ROWS, _TRIAL_TARGETS, _TRIAL_EXACT = 700, 400, 8
 _RIDGES = 10 ** np.arange(-5, 6.1, 0.5)
 
 
@@ -41,10 +41,15 @@ def fit_linear(problem: Problem, ridge: float | None, run: Run) -> Linear:
         np.zeros(shape), np.zeros((problem.siblings.shape[1], shape[1])), np.zeros(shape), np.zeros(shape[1])
     )
     affordable = int(_CHEAP // work(problem))
+    if ridge is None:
+        for members, weights in _sharing(problem.weights, 1):
+            found.ridges[members] = _chosen(problem.of(members), weights, affordable, run)
+    else:
+        found.ridges[:] = ridge
     for members, weights in _sharing(problem.weights, affordable):
         rows = np.flatnonzero(weights)
         own = problem.of(members)
-        ridges = np.full(len(members), ridge) if ridge is not None else _chosen(own, weights, affordable, run)
+        ridges = found.ridges[members]
         design = _design(problem, rows, weights)
         for strength in np.unique(ridges):
             run.check()
@@ -54,7 +59,6 @@ def fit_linear(problem: Problem, ridge: float | None, run: Run) -> Linear:
             solution.set_outliers_aside()
             found.coefficients[:, at], found.protected[:, at] = solution.set_protected_aside()
             found.systematics[rows[:, None], at] = (solution.values - solution.held_out(run)) / solution.roots
-            found.ridges[at] = strength
     return found
 
 
@@ -84,7 +88,7 @@ def _sharing(weights: Floats, affordable: int) -> Iterator[tuple[Places, Floats]
 
 
 def _chosen(problem: Problem, weights: Floats, affordable: int, run: Run) -> Floats:
-    """Each target's ridge, by the error with the same windows left out, on evenly spaced rows.
+    """Each target's ridge, by the error with the windows left out, on evenly spaced rows.
 
     A ridge is the ratio of two variances, of the noise and of the coefficients, so it carries over to all rows.
     """
@@ -99,13 +103,17 @@ def _chosen(problem: Problem, weights: Floats, affordable: int, run: Run) -> Flo
 
     coarse = range(0, len(_RIDGES), 4)
     best = coarse[
-        np.log(capped_errors(np.array([trial(at, None).held_out(run) for at in coarse])) + 1e-300)
+        np.log(
+            capped_errors(np.array([trial(at, None).held_out(run, _TRIAL_EXACT) for at in coarse])) + 1e-300
+        )
         .sum(1)
         .argmin()
     ]
     robust = trial(best, None)
     robust.set_outliers_aside()
-    seen = {at: trial(at, robust.values).held_out(run) for at in range(max(best - 2, 0), best + 3)}
+    seen = {
+        at: trial(at, robust.values).held_out(run, _TRIAL_EXACT) for at in range(max(best - 2, 0), best + 3)
+    }
     while True:
         steps = np.array(sorted(seen))
         losses = np.log(capped_errors(np.array([seen[at] for at in steps]) * ~robust.aside) + 1e-300)
@@ -114,7 +122,7 @@ def _chosen(problem: Problem, weights: Floats, affordable: int, run: Run) -> Flo
         further = [at for at, gain in gains.items() if 0 <= at < len(_RIDGES) and gain.max() > 0.005]
         if not further:
             break
-        seen |= {at: trial(at, robust.values).held_out(run) for at in further}
+        seen |= {at: trial(at, robust.values).held_out(run, _TRIAL_EXACT) for at in further}
     # Each strength costs a factorisation, so another is added only where it clearly helps.
     kept = [int(losses.sum(axis=1).argmin())]
     while len(kept) < min(affordable, 4) and count == len(tried):
@@ -155,8 +163,9 @@ class _Solution:
                 found[:, at] += change.applied(self.values[:, at])
         return found
 
-    def held_out(self, run: Run) -> Floats:
-        return held_out(self._fit, self.residuals(), self._changes, self._problem.windows(self._rows), run)
+    def held_out(self, run: Run, exact: int = WIDEST_EXACT) -> Floats:
+        blocks = shared_windows(*self._problem.windows(self._rows), exact)
+        return held_out(self._fit, self.residuals(), self._changes, blocks, run)
 
     def set_outliers_aside(self) -> None:
         """Gaps and outliers take the values that the other rows predict, and so have no pull on the fit."""

@@ -1,5 +1,7 @@
 """Siblings without gaps, and without the spikes and dips that would be copied into a target."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from whyso.learning.siblings.factors import FEW, find_factors
@@ -8,18 +10,25 @@ from whyso.learning.siblings.problem import Flags, Floats, Problem, outlying, sp
 _FAR = 6.0
 
 
-def mended(problem: Problem) -> tuple[Floats, Floats]:
-    """The siblings, and the size of what each does alone. A bad cell is predicted from the rest of its row."""
+class Mended(NamedTuple):
+    values: Floats
+    noise: Floats
+    """The size of what each sibling does alone."""
+    scales: Floats
+    """By what each was divided to have unit variance again."""
+
+
+def mended(problem: Problem) -> Mended:
+    """A bad cell is predicted from the rest of its row."""
     gaps = np.isnan(problem.siblings)
     given = _bridged(problem.siblings, gaps)
     values, flags, noise = (_among_few if given.shape[1] <= FEW else _among_many)(given, gaps, problem)
     # A spike inflated its column's scale, and the ridge would then have held that column back.
-    changed = np.flatnonzero(flags.any(axis=0))
-    if len(changed):
-        scales = np.maximum(values[:, changed].std(axis=0), 1e-9)
-        values[:, changed] = (values[:, changed] - values[:, changed].mean(axis=0)) / scales
-        noise[changed] /= scales
-    return values, noise
+    scales = np.ones(len(noise))
+    if len(changed := np.flatnonzero(flags.any(axis=0))):
+        scales[changed] = np.maximum(values[:, changed].std(axis=0), 1e-9)
+        values[:, changed] = (values[:, changed] - values[:, changed].mean(axis=0)) / scales[changed]
+    return Mended(values, noise / scales, scales)
 
 
 def _bridged(values: Floats, gaps: Flags) -> Floats:

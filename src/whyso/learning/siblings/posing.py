@@ -19,6 +19,8 @@ class Posed(NamedTuple):
     problem: Problem
     targets: Columns
     siblings: list[str]
+    varying: Places
+    """The siblings that the problem holds."""
     timing: Timing
     order: Places
     """The user's rows, by time."""
@@ -73,7 +75,7 @@ def pose(
     )
     _check_room(problem)
     return Posed(
-        problem, own, [other.names[at] for at in varying], when, order, usable, scales[usable], notes
+        problem, own, [other.names[at] for at in varying], varying, when, order, usable, scales[usable], notes
     )
 
 
