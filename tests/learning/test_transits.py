@@ -145,3 +145,13 @@ def test_without_astropy_the_install_command_is_given(monkeypatch):
     monkeypatch.setattr("whyso.learning.astro.find_spec", lambda name: None)
     with pytest.raises(whyso.OptionError, match=r'pip install "\.\[astro\]"'):
         whyso.transits(TIME, PLANET)
+
+
+def test_a_single_dip_is_not_paired_with_a_planets_transit():
+    time = TIME[:500]
+    flux = (
+        transit(time, 3.11, 100.1, 0.17, 3e-3) * transit(time, 1e3, 100.66, 0.18, 5.7e-3) + 2.5 * NOISE[:500]
+    )
+    found = whyso.transits(time, flux).sort_values("depth")
+    assert list(found.period.isna()) == [False, True]
+    assert list(found.depth) == pytest.approx([3e-3, 5.7e-3], rel=0.1)

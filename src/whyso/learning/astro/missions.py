@@ -152,7 +152,7 @@ def _cutout(flux: Numbers, places: NDArray[np.intp]) -> tuple[Numbers, NDArray[n
 
     image = np.nanmedian(flux, axis=0)
     dark = image <= np.median(image)
-    sky = np.ma.median(np.ma.masked_invalid(flux[:, dark]), axis=1).filled(np.nan)
+    sky = np.nanmedian(np.where(np.isnan(flux), image, flux)[:, dark], axis=1)
     image -= np.median(image[dark])
     away = np.hypot(*(places - places.max(axis=0) / 2).T)
     peak = np.argmax(np.where(away <= away.min() + 1.5, image, -np.inf))

@@ -126,7 +126,10 @@ def _common_brightness(totals: Numbers, noise: Numbers, seed: int) -> Numbers:
         scale = np.maximum(scale, np.sort(scale)[_FEWEST_TO_AGREE - 1])
         factors, loadings = _components(trimmed / scale, seed)
         shared = (loadings**2).max(axis=1) < _ONE_STARS_SHARE
-        common = factors[:, shared] @ loadings[shared] * scale
+        # Each star's common part is judged by the other stars, or a factor would close in on one of them.
+        pull = np.minimum((loadings[shared] ** 2).sum(axis=0), 0.95)
+        fitted = factors[:, shared] @ loadings[shared] * scale
+        common = (fitted - pull * (trimmed - trimmed.mean(axis=0))) / (1 - pull)
     return factors[:, shared]
 
 

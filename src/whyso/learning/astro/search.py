@@ -61,9 +61,15 @@ class Search:
         if dips and is_relative:
             calm = Fit(self.splines, self.flux, weights * ~inside, self.columns, inside)
             level = np.maximum(1 + self.flux - calm.residuals, 0.05)
-        for at in range(len(dips)):
+
+        def beside_others(at: int) -> Fit:
             others = [level * dip.shape(time) for dip in dips[:at] + dips[at + 1 :]]
-            fit = Fit(self.splines, self.flux, weights, np.column_stack([self.columns, *others]), inside)
+            return Fit(self.splines, self.flux, weights, np.column_stack([self.columns, *others]), inside)
+
+        for at in range(len(dips) - 1):
+            dips[at] = self._unpaired(beside_others(at), dips[at])
+        for at in range(len(dips)):
+            fit = beside_others(at)
             dip = dips[at] = shaped(fit, time, dips[at], self.cadence)
             shape = level * dip.shape(time)
             depth, snr = fit.measure(shape)
@@ -137,10 +143,25 @@ class Search:
             return False
         if len(turns) > 12:
             return True
-        each = np.array([fit.measure(shape * (dip.turns(self.time) == turn))[1] for turn in turns])
+        each = self._each(fit, dip, turns)
         together, apart = fit.measure(shape)[1] ** 2, (each**2).sum()
         agree = apart - together < 12 + 2 * len(turns) + (0.03 if len(turns) < 4 else 0.3) * apart
         return bool(agree and together > each.max() ** 2 + _SECOND_TRANSIT)
+
+    def _unpaired(self, fit: Fit, dip: Dip) -> Dip:
+        """A single dip may have been paired with the transit of a planet that was found only later."""
+        turns = self._turns(fit, dip)
+        if not 1 < len(turns) < 4:
+            return dip
+        each = self._each(fit, dip, turns)
+        if fit.measure(dip.shape(self.time))[1] > each.max():
+            return dip
+        return dip._replace(period=math.nan, epoch=dip.epoch + turns[each.argmax()] * dip.period)
+
+    def _each(self, fit: Fit, dip: Dip, turns: Numbers) -> Numbers:
+        """The signal-to-noise ratio of each transit alone."""
+        shape, nearest = dip.shape(self.time), dip.turns(self.time)
+        return np.array([fit.measure(shape * (nearest == turn))[1] for turn in turns])
 
     def _record(self, fit: Fit, dip: Dip) -> None:
         earlier = next((own for own in self.found if self._in_step(own, dip)), None)

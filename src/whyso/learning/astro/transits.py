@@ -54,7 +54,7 @@ def transits(
         raise OptionError(f"max_period must be above min_period, {shortest:g}; got {longest:g}.")
     if is_fits(t):
         t = light_curve(t, siblings, seed=seed)
-    elif siblings != ():
+    elif siblings:
         raise OptionError(
             "siblings go with a FITS file. For a table, clean the flux with whyso.denoise first."
         )

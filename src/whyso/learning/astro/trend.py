@@ -24,7 +24,7 @@ _CUTOFFS = np.geomspace(6, 200, 13)
 
 def stretches(time: Numbers) -> NDArray[np.intp]:
     """The number of each cadence's run. The trend starts afresh after a long gap."""
-    return np.r_[0, np.cumsum(np.diff(time) > max(0.5, 10 * cadence_of(time)))]
+    return np.cumsum(np.diff(time, prepend=time[0]) > max(0.5, 10 * cadence_of(time)))
 
 
 class Splines:
@@ -72,7 +72,7 @@ class Trend:
 
     def surprise(self, flux: Numbers) -> float:
         """Twice the negative restricted log-likelihood, at the best noise level."""
-        misfit = max((flux * self.weights) @ self.residuals(flux), 1e-30)
+        misfit = max(float((flux * self.weights) @ self.residuals(flux)), 1e-30)
         return float(np.count_nonzero(self.weights) * np.log(misfit) + self._volume)
 
     def _unsmooth(self, values: Numbers) -> Numbers:
