@@ -117,4 +117,4 @@ def transit_search(data, repeats=6):
         )
 
 
-TABLES = {"pixel-model": pixel_model, "transit-depths": transit_depths, "transit-search": transit_search}
+TABLES = {"pixel_model": pixel_model, "transit_depths": transit_depths, "transit_search": transit_search}
