@@ -43,9 +43,9 @@ def denoise(
     Args:
         file: A table with a column for each star, sensor or assay.
         targets: Columns to clean, by name or by a pattern such as 'star*'. By default, all measurements.
-        siblings: Columns that share the targets' errors but not their signal. By default, all other measurements.
+        siblings: Columns that share the targets' errors but not their signal. By default, all the others.
         time: The column that tells the time.
-        exclude_within: Half the width of the window that a row's fit leaves out, in time's units or such as 9h.
+        exclude_within: Half the width of the window left out of a row's fit, in time's units or as 9h.
         errors: One column of standard errors, or one for each target in the same order.
         protect: Known causes of the signal, whose part is kept.
         positions: A table with a column's name and its coordinates in each row.
@@ -54,7 +54,7 @@ def denoise(
         model: auto, linear or kernel.
         ridge: The linear model's penalty; by default, chosen by held-out error.
         out: Write the table with its targets cleaned as .csv, .tsv or .parquet, a picture as .png or .svg,
-            or .json. Repeat it for several.
+            a report as .html, or .json. Repeat it for several.
         jobs: Threads to use; all cores by default.
         progress: Show a bar on standard error; by default, on a terminal.
         time_limit: Stop after this many seconds, with the targets done so far.

@@ -68,7 +68,7 @@ def _fit_part(
     values, noise, _ = mended(problem)
     problem = replace(problem, siblings=values)
     linear, is_needed = None, not isinstance(model, str) or model == "linear"
-    if work(problem) < (MOST_WORK if is_needed or len(noise) > FEW else 1e11):
+    if work(problem) < (MOST_WORK if is_needed or len(noise) > FEW else 2e10):
         linear = fit_linear(problem, ridge, run)
         for at, target in enumerate(targets):
             if model in ("auto", "straight", "linear"):  # it stands if time runs out

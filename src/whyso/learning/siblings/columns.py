@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from whyso.learning.siblings.problem import Floats
 from whyso.runtime.errors import DataError, OptionError, suggestion
@@ -39,21 +40,21 @@ def loaded(data: Any, role: str) -> Any:
         if isinstance(data, dict):
             return pd.DataFrame(data)
         if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
-            return pd.DataFrame.from_arrow(data)
+            return pa.table(data).to_pandas()
         return np.asarray(data)
     except ValueError as error:
         raise DataError(f"{role} is no table of numbers: {error}") from error
 
 
 def as_columns(data: Any, role: str, beside: Columns | None = None, *, labels: bool = False) -> Columns:
-    """The numbers in `data`, row for row with those `beside`. With `labels`, text becomes a 0/1 column a label."""
+    """The numbers in `data`, row for row with those `beside`. With `labels`, text is coded 0/1."""
     source = loaded(data, role)
     if source.ndim not in (1, 2) or not source.size:
         raise DataError(f"{role} must be a column, or rows by columns; got shape {source.shape}.")
     if beside is not None:
         source = aligned(source, role, beside)
     if isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
-        values = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan).reshape(len(source), -1)
+        values: Floats = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan).reshape(len(source), -1)
         values, names = np.asarray(values), [f"x{at}" for at in range(values.shape[1])]
     else:
         frame = pd.DataFrame(source).infer_objects()

@@ -1,6 +1,6 @@
 """One target on the siblings' shared components and on smooth functions of the leading ones.
 
-There are few terms, so each target has its own weights, outliers and filter. The filter makes the fit generalised
+With few terms, each target has its own weights, outliers and filter. The filter makes the fit generalised
 least squares: it learns from the quick changes, which the target's slow signal cannot match by chance.
 """
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from whyso.display.pages.origin import recorded
 from whyso.learning.siblings.choosing import Found, fit_all
 from whyso.learning.siblings.posing import Posed, pose
 from whyso.learning.siblings.problem import Fit
@@ -16,6 +17,7 @@ from whyso.runtime.running import Run
 _MODELS = {name: name for name in ("auto", "linear", "kernel")}
 
 
+@recorded
 def denoise(
     targets: Any,
     siblings: Any = None,
@@ -41,7 +43,7 @@ def denoise(
         siblings: Measurements with the same errors and none of the targets' signal; by default, the other
             targets. Here and in `time` and `protect`, names pick columns out of the targets' table.
         time: Numbers or dates, in any order; by default, an index of dates.
-        exclude_within: Half the width of the window around a row that its fit leaves out, in time's units or as
+        exclude_within: Half the width of the window that a row's fit leaves out, in time's units or as
             a span such as "9h". By default 18 steps with `time` (fewer under 720 steps), else the row alone.
         errors: Standard errors of the targets, as one column or one for each.
         protect: Known causes of the signal. They are fitted with the siblings and not removed.
@@ -49,7 +51,7 @@ def denoise(
         min_distance: Nearer siblings are left out; by default, 1.5 times the usual distance to the nearest.
         autoregressive: How many of the target's own values on each side beyond the window also predict it.
             This removes its slow signal too.
-        model: "linear" is ridge regression on all the siblings, "kernel" uses smooth functions of their shared
+        model: "linear" is ridge regression on all the siblings, "kernel" uses curves of their shared
             components, and "auto" chooses for each target by held-out error. Or a scikit-learn regressor.
         ridge: The linear model's penalty, on siblings of unit variance; by default, chosen by held-out error.
     """
@@ -107,7 +109,7 @@ def _result(posed: Posed, found: Found) -> Denoised:
             f"One sibling explains far more than the rest: {', '.join(pairs[:5])}{more}. "
             "If it carries the target's own signal, leave it out or give positions."
         )
-    if empty := int(np.isnan(posed.problem.siblings).all(axis=1)[posed.problem.weights.any(axis=1)].sum()):
+    if empty := int(np.sum(np.isnan(posed.problem.siblings).all(axis=1) & posed.problem.weights.any(axis=1))):
         notes.append(
             f"Rows in which no sibling has a value are predicted from the rows around: {empty:,} in all."
         )

@@ -12,7 +12,7 @@ from scipy.linalg import blas, block_diag, lapack
 from whyso.learning.siblings.problem import Floats, Places
 
 _ALMOST = 1 - 1e-8
-"""Keeps a block invertible where a protected cause acts only inside it. The fit to all rows then stands in."""
+"""Keeps a block invertible where a protected cause acts only inside it. The full fit then stands in."""
 
 
 class Change(NamedTuple):

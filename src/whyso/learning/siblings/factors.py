@@ -38,8 +38,8 @@ class Factors(NamedTuple):
 def find_factors(siblings: Floats, seed: int, *, slow: bool = True) -> Factors:
     """Factor analysis in two steps, since slow signals of their own look shared by chance.
 
-    Changes from row to row show the fast components, whatever the slow signals. A slow component must then stand
-    out from those of the same series shifted against each other.
+    Changes from row to row show the fast components, whatever the slow signals. A slow component must then
+    stand out from those of the same series shifted against each other.
     """
     random = np.random.default_rng(seed)
     # Single precision halves the time, and serves unless the siblings have next to no noise.

@@ -37,7 +37,7 @@ def held_out(
     starts, stops, firsts = blocks
     ends = np.r_[firsts[1:], len(residuals)]
     widest = int((stops - starts).max())
-    groups = [(own, residuals[:, own], *rest) for own, *rest in _by_rank(changes)]
+    groups = [(own, residuals[:, own], v, p) for own, v, p in _by_rank(changes)]
     across = widest + sum(len(change.p) + 1 for change in changes)
     count = int(np.clip(min(_CELLS // (widest * across), 200 * len(starts) // len(residuals)), 1, 200))
     found = np.empty_like(residuals)

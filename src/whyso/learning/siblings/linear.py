@@ -32,7 +32,7 @@ def work(problem: Problem) -> float:
     """About how many multiplications one factorisation and its windows take."""
     rows, siblings = problem.siblings.shape
     starts, stops, _ = shared_windows(*problem.windows())
-    return 2.0 * rows * siblings * min(rows, siblings) + 10 * float(((stops - starts + 4.0) ** 3).sum()) + 1e9
+    return float(2.0 * rows * siblings * min(rows, siblings) + 10 * ((stops - starts + 4.0) ** 3).sum() + 1e9)
 
 
 def fit_linear(problem: Problem, ridge: float | None, run: Run) -> Linear:
@@ -70,7 +70,7 @@ def _design(problem: Problem, rows: Places, weights: Floats) -> Design:
 def _sharing(weights: Floats, affordable: int) -> Iterator[tuple[Places, Floats]]:
     """Groups of targets, with the weight of each row.
 
-    Where too many differ, those that differ little take the usual weights, and have their gaps filled by the fit.
+    Where too many differ, those that differ little take the usual weights, and the fit fills their gaps.
     """
     groups = defaultdict(list)
     for at, own in enumerate(weights.T):
@@ -90,7 +90,7 @@ def _sharing(weights: Floats, affordable: int) -> Iterator[tuple[Places, Floats]
 def _chosen(problem: Problem, weights: Floats, affordable: int, run: Run) -> Floats:
     """Each target's ridge, by the error with the windows left out, on evenly spaced rows.
 
-    A ridge is the ratio of two variances, of the noise and of the coefficients, so it carries over to all rows.
+    A ridge is the ratio of two variances, of the noise and of the coefficients, so it holds for all rows.
     """
     rows = np.flatnonzero(weights)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _TRIAL_ROWS)).astype(np.intp)]
@@ -193,7 +193,7 @@ class _Solution:
                 self.values[rows, at] -= np.linalg.solve(block, residuals[rows, at])
 
     def set_protected_aside(self) -> tuple[Floats, Floats]:
-        """The siblings' coefficients in the fit to all rows, and the protected part, which leaves the values."""
+        """The siblings' coefficients in the full fit, and the protected part, which leaves the values."""
         problem, values = self._problem, self.values.copy()
         for at, terms in enumerate(self._terms):
             (v, p), own = self._changes[at], slice(-terms.shape[1], None)

@@ -103,7 +103,7 @@ def _unexplained(values: Floats) -> Floats:
 
 
 def _conditioned(given: Floats, flags: Flags) -> Floats:
-    """Flagged cells at their mean given the rest of the row, or bridged in time if the whole row is flagged."""
+    """Flagged cells at their mean given the rest of the row, or bridged in time if it has no rest."""
     values = _bridged(given, flags)
     partial = np.flatnonzero(flags.any(axis=1) & ~flags.all(axis=1))
     whole = ~flags.any(axis=1)

@@ -45,7 +45,7 @@ class Problem:
         return times.searchsorted(times - reach, "left"), times.searchsorted(times + reach, "right")
 
     def own_terms(self, target: int) -> Floats:
-        """For each row, the target's nearest values before and after its window. At an end, the other side's."""
+        """The target's nearest values before and after each row's window. At an end, the other side's."""
         rows = np.flatnonzero(self.weights[:, target])
         starts, stops = (rows.searchsorted(ends)[:, None] for ends in self.windows())
         before, after = starts - 1 - np.arange(self.lags), stops + np.arange(self.lags)
@@ -67,7 +67,7 @@ def spread(values: Floats) -> Floats:
     # The upper quantile answers for coarse readings, most of which are equal.
     middle, upper = np.quantile(sample, [0.5, 0.8], axis=0)
     found = np.where(middle > 0.1 * upper, middle / 0.6745, upper / 1.2816)
-    return np.maximum(np.where(found > 1e-9, found, np.sqrt((sample**2).mean(axis=0))), 1e-9)
+    return np.asarray(np.where(found > 1e-9, found, np.sqrt((sample**2).mean(axis=0))).clip(1e-9))
 
 
 def outlying(residuals: Floats, limit: float = OUTLIER) -> Flags:
@@ -77,7 +77,7 @@ def outlying(residuals: Floats, limit: float = OUTLIER) -> Flags:
 
 
 def capped_errors(residuals: Floats) -> Floats:
-    """The mean square of each rival (first axis) over the rows (second), with outliers capped alike for all."""
+    """The mean square of each rival (first axis) over the rows (second), with outliers capped alike."""
     cap = np.min([OUTLIER * spread(own) for own in residuals], axis=0)
     errors: Floats = np.minimum(residuals**2, cap**2).mean(axis=1)
     return errors

@@ -15,7 +15,7 @@ FOLDS = 10
 def fit_regressor(
     problem: Problem, target: int, regressor: Any, protected: Floats, linear: Floats, run: Run
 ) -> Fit:
-    """`protected` and `linear` come from the ridge fit: the part to keep, and a first guess that shows outliers."""
+    """The ridge fit gives `protected`, the part to keep, and `linear`, a first guess that shows outliers."""
     from sklearn.base import clone
     from sklearn.utils.validation import has_fit_parameter
 

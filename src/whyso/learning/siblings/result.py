@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.learning.siblings.columns import Columns
 from whyso.learning.siblings.problem import Fit, Floats
@@ -18,7 +19,7 @@ from whyso.runtime.files import PathLike, write_bytes
 from whyso.tables.writing import write_table
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet")
-_ENDINGS = (*TABLE_ENDINGS, ".json", ".png", ".svg")
+_ENDINGS = (*TABLE_ENDINGS, ".json", ".png", ".svg", ".html")
 _HEADER = ("target", "scatter before", "scatter after", "model", "ridge")
 _SHOWN, _DRAWN = 12, 4
 
@@ -34,6 +35,7 @@ class Denoised:
     _systematics: Floats = field(repr=False)
     _fits: tuple[Fit | None, ...] = field(repr=False)
     _timing: Timing = field(repr=False)
+    _origin: Origin = field(default_factory=Origin, compare=False)
 
     @property
     def signal(self) -> Any:
@@ -88,14 +90,23 @@ class Denoised:
         label = {"rows": "Row", "days": "Days since the first row", "": "Time"}[self._timing.unit]
         return denoising_figure(self._timing.times, label, curves, len(names))
 
+    def report(self, path: PathLike) -> None:
+        """Write one offline HTML page: what was removed, and the first targets before and after."""
+        from whyso.display.pages.page import write_page
+        from whyso.learning.siblings.page import denoising_page
+
+        write_page(denoising_page(self), path)
+
     def save(self, path: PathLike) -> None:
-        """Write the signal as CSV, TSV or Parquet, the picture as PNG or SVG, or JSON, as the ending says."""
+        """Write the signal as CSV, TSV or Parquet, the picture as PNG or SVG, JSON or HTML, by the ending."""
         from whyso.display.plotting import figure_content
 
         ending = check_ending(path)
         if ending in TABLE_ENDINGS:
             signal = self._targets.values - self._systematics
             write_table(pd.DataFrame(signal, columns=self._targets.names), path)
+        elif ending == ".html":
+            self.report(path)
         elif ending == ".json":
             write_bytes(path, f"{self.to_json()}\n".encode())
         else:
@@ -115,9 +126,10 @@ class Denoised:
     def _headline(self) -> str:
         rows, count = self._systematics.shape
         width = f"{self.exclude_within:.4g} {self._timing.unit or 'in time'}"
+        left_out = f"all within {width} of it" if self.exclude_within else "that row"
         return (
             f"Removed shared errors from {count:,} target{'s' * (count > 1)} of {rows:,} rows. Each row was "
-            f"predicted by a fit that left out {f'all within {width} of it' if self.exclude_within else 'that row'}."
+            f"predicted by a fit that left out {left_out}."
         )
 
     def _rows(self) -> list[list[str]]:

@@ -17,9 +17,9 @@ from whyso.runtime.running import Run
 
 
 class HalfSibling(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Removes from each target column what its siblings predict linearly. Other columns pass through.
+    """Removes from each target what its siblings predict linearly. Other columns pass through.
 
-    A row that `fit` saw gets the prediction that left out its window, and a new row that of the fit to all rows.
+    A row that `fit` saw gets the prediction that left out its window, and a new row that of the full fit.
     `targets` and `siblings` are names or positions of columns. By default all columns are siblings, and those
     not named as siblings are targets. `exclude_within` counts rows.
     """
@@ -60,7 +60,7 @@ class HalfSibling(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
             ).fits
             self._held_out = np.array([fits[at].systematics for at in range(len(fits))]).T
             self._held_out -= np.average(self._held_out, 0, problem.weights > 0)
-            # Coefficients fitted to the systematics, not the targets, are free of chance fits to the signal.
+            # Coefficients fitted to the systematics are free of chance fits to the signal.
             for own, others, part in parts(
                 replace(problem, targets=self._held_out) if ridge is None else problem
             ):
@@ -72,7 +72,7 @@ class HalfSibling(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         self.coef_ *= posed.scales[:, None]
         self._held_out *= posed.scales
         self._seen = {row.tobytes(): at for at, row in enumerate(values)}
-        # New rows are put on the level of the rows seen, which outliers among the siblings would otherwise shift.
+        # Outliers among the siblings must not shift new rows from the level of those seen.
         self.intercept_ = np.median(self._held_out - self._predicted(values), axis=0)
         return self
 
