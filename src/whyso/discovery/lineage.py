@@ -49,7 +49,7 @@ def lineage(
     contents = {name: _content(name, item) for name, item in zip(lone.nodes, objects.values(), strict=True)}
     names, rng = sorted(contents), np.random.default_rng(whole_number("seed", seed))
     tester = Compression([contents[name] for name in names], threshold, rng)
-    known = as_knowledge(knowledge)
+    known = as_knowledge(knowledge, lambda: names)
 
     def search(skeleton: Graph | None, depth: int | None) -> Graph:
         rules = Rules.among(names, known, skeleton)

@@ -5,10 +5,10 @@ import os
 import textwrap
 from collections.abc import Mapping, Sequence
 from functools import cache
-from threading import Lock
 from typing import Any, NamedTuple
 
 from whyso.display.text import visible
+from whyso.graphs.exchange.dot import GRAPHVIZ_LOCK, MARK_STYLES, attributes, identifier
 from whyso.graphs.graph import Edge
 from whyso.runtime.errors import LimitError, choose
 
@@ -31,21 +31,17 @@ _FONT = "Helvetica,Arial,sans-serif"
 # Blue, vermilion and green from Okabe and Ito's palette stay apart under the common colour blindnesses.
 _SIGNS = {"+": ("#0072b2", "raises"), "-": ("#d55e00", "lowers"), "~": ("#009e73", "not monotone")}
 
-_MARKS = {
-    "->": ({}, ""),
-    "--": ({"dir": "none"}, "no arrowhead: direction unknown"),
-    "<->": ({"dir": "both", "style": "dashed"}, "dashed: hidden common cause"),
-    "o->": ({"dir": "both", "arrowtail": "odot"}, "circle: end undecided"),
-    "o-o": ({"dir": "both", "arrowtail": "odot", "arrowhead": "odot"}, "circle: end undecided"),
+_MEANINGS = {
+    "--": "no arrowhead: direction unknown",
+    "<->": "dashed: hidden common cause",
+    "o->": "circle: end undecided",
+    "o-o": "circle: end undecided",
 }
 
 # Past this many edges, layers are slow to compute and too tangled to read, so springs place the nodes.
 MAX_LAYERED_EDGES = 250
 _MAX_LONE_NODES_NAMED = 60
 _MAX_INCHES = 28
-
-# Graphviz keeps global state.
-_GRAPHVIZ_LOCK = Lock()
 
 
 def check_size(nodes: int, edges: int) -> None:
@@ -58,7 +54,7 @@ def check_size(nodes: int, edges: int) -> None:
 
 def drawn(source: str, format: str) -> bytes:
     page = choose("format", format, {"svg": {}, "png": {"dpi": 144, "size": _MAX_INCHES}})
-    with _GRAPHVIZ_LOCK:
+    with GRAPHVIZ_LOCK:
         drawing = _graphviz().AGraph(string=source)
         drawing.graph_attr.update(page)
         # Given no program, draw obeys the graph's layout attribute and prints no warning about size.
@@ -80,22 +76,8 @@ def _graphviz() -> Any:
     return pygraphviz
 
 
-def digraph(lines: Sequence[str]) -> str:
-    return "digraph causes {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
-
-
-def attributes(**values: object) -> str:
-    return ", ".join(f'{name}="{value}"' for name, value in values.items())
-
-
 def lettering(size: int, colour: str) -> str:
     return attributes(fontname=_FONT, fontsize=size, fontcolor=colour)
-
-
-def escape(text: str) -> str:
-    """Text for a quoted DOT string, in which Graphviz would expand both `\\N` and `&amp;`."""
-    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n")
-    return "".join(char if char.isprintable() else f"&lt;U+{ord(char):04X}&gt;" for char in text)
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -111,10 +93,10 @@ def edge_line(edge: Edge, style: EdgeStyle, labelled: bool, lags: str = "") -> s
     if style.confidence is not None:
         words.append(f"({style.confidence:.2f})" if lags else f"{style.confidence:.2f}")
         width, strength = 0.7 + 1.2 * style.confidence**2, 0.3 + 0.7 * style.confidence**2
-    settings = {**_MARKS[edge.mark][0], "color": _tint(colour, strength), "penwidth": f"{width:.2f}"}
+    settings = {**MARK_STYLES[edge.mark], "color": _tint(colour, strength), "penwidth": f"{width:.2f}"}
     if words:
         settings |= {"label" if labelled else "tooltip": " ".join(words), "fontcolor": colour}
-    return f'"{escape(edge.source)}" -> "{escape(edge.target)}" [{attributes(**settings)}]'
+    return f"{identifier(edge.source)} -> {identifier(edge.target)} [{attributes(**settings)}]"
 
 
 def _tint(colour: str, strength: float) -> str:
@@ -147,7 +129,7 @@ def _legend(style_of: Styles) -> tuple[list[str], list[str]]:
     if colours and "" in signs:
         colours.append((_NEUTRAL, "no sign"))
     marks = {edge.mark for edge in style_of}
-    lines = list(dict.fromkeys(meaning for mark, (_, meaning) in _MARKS.items() if meaning and mark in marks))
+    lines = list(dict.fromkeys(meaning for mark, meaning in _MEANINGS.items() if mark in marks))
     if any(style.confidence is not None for style in style_of.values()):
         lines.insert(0, "heavier line: more confidence")
     return [f'<font color="{colour}"><b>&#8212;&#160;{words}</b></font>' for colour, words in colours], lines

@@ -8,16 +8,14 @@ from whyso.display.dot import (
     MUTED,
     EdgeStyle,
     Styles,
-    attributes,
     check_size,
-    digraph,
     drawn,
     edge_line,
-    escape,
     footer,
     lettering,
     wrap,
 )
+from whyso.graphs.exchange.dot import attributes, digraph, escape, identifier
 from whyso.graphs.formats import ending
 from whyso.graphs.graph import Graph
 from whyso.graphs.lags import Link
@@ -58,7 +56,7 @@ def _source(graph: Graph, styles: Styles, caption: str | None, lone: Sequence[st
     box = attributes(shape="box", style="rounded,filled", height=0.34, width=0.5, margin="0.12,0.05")
     lines = [
         *(_layers(graph) if layered else _springs(graph)),
-        f"graph [pad=0.25, {lettering(9, MUTED)}{footer(caption, lone, style_of)}]",
+        f"graph [kind={graph.kind}, pad=0.25, {lettering(9, MUTED)}{footer(caption, lone, style_of)}]",
         f"node [{box}, {attributes(fillcolor='#f3f5f8', color='#9aa5b1')}, {lettering(12, INK)}]",
         f"edge [arrowsize=0.7, {lettering(8, MUTED)}]",
         *(_node(name) for name in graph.nodes if name not in undrawn),
@@ -95,4 +93,4 @@ def _springs(graph: Graph) -> list[str]:
 
 def _node(name: str) -> str:
     label = escape("\n".join(wrap(name, 36)))
-    return f'"{escape(name)}" [{attributes(label=label)}]'
+    return f"{identifier(name)} [{attributes(label=label)}]"

@@ -6,16 +6,14 @@ from whyso.display.dot import (
     MUTED,
     EdgeStyle,
     Styles,
-    attributes,
     check_size,
-    digraph,
     drawn,
     edge_line,
-    escape,
     footer,
     lettering,
     wrap,
 )
+from whyso.graphs.exchange.dot import attributes, digraph, escape, identifier
 from whyso.graphs.formats import ending
 from whyso.graphs.graph import Graph
 from whyso.graphs.lags import copies, window
@@ -48,7 +46,7 @@ def _source(graph: Graph, styles: Styles, lags: range) -> str:
     )
     lines = [
         f'graph [layout=neato, splines={routing}, esep="+7", sep="+9", outputorder=edgesfirst, pad=0.25]',
-        f"graph [{lettering(9, MUTED)}{footer(None, (), style_of)}]",
+        f"graph [kind={graph.kind}, {lettering(9, MUTED)}{footer(None, (), style_of)}]",
         f"node [{dot}, {lettering(12, INK)}]",
         f"edge [arrowsize=0.6, {lettering(8, MUTED)}]",
     ]
@@ -60,7 +58,7 @@ def _source(graph: Graph, styles: Styles, lags: range) -> str:
         left = -0.4 - _LETTER * max(map(len, pieces), default=0) / 2
         lines.append(_heading(f"row {row}", "\n".join(pieces), left, -row * _ROW))
         for column, lag in enumerate(lags):
-            lines.append(f'"{escape(lagged_name(name, lag))}" [{_at(column * width, -row * _ROW)}]')
+            lines.append(f"{identifier(lagged_name(name, lag))} [{_at(column * width, -row * _ROW)}]")
     return digraph([*lines, *(edge_line(edge, style, False) for edge, style in style_of.items())])
 
 

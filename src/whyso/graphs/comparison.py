@@ -14,6 +14,7 @@ from whyso.graphs.edges import Edge, spell
 from whyso.graphs.equivalence import PartlyDirected
 from whyso.graphs.formats import ending, parse_json
 from whyso.graphs.graph import Graph, Unchecked, as_graph
+from whyso.graphs.walks import find_cycle
 from whyso.runtime.errors import GraphError, suggestion
 from whyso.runtime.files import read_text
 
@@ -63,7 +64,7 @@ class Comparison:
         return "\n\n".join("\n".join(block) for block in (lines, mistakes, notes) if block)
 
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
+        return f'<pre class="mathjax_ignore" style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -83,7 +84,7 @@ def compare(found: Any, truth: Any) -> Comparison:
     """
     graph, confidences = as_graph(found), _confidences(found)
     has_lags = any(edge.lag for edge in graph.edges) or bool(getattr(found, "lags", 0))
-    true_graph = as_graph(truth, Unchecked if has_lags else Graph)  # over time, feedback is a cycle
+    true_graph = as_graph(truth, Unchecked)  # a true system may have feedback
     names = sorted({*graph.nodes, *true_graph.nodes})
     notes = _check_names(graph, true_graph)
     if has_lags and not any(edge.lag for edge in true_graph.edges):
@@ -198,6 +199,9 @@ def _effect_distances(
         if graph.kind not in ("dag", "cpdag") or any(edge.lag for edge in graph.edges):
             notes.append(f"{_UNDEFINED} for graphs with hidden causes or lags.")
             return None, None
+    if cycle := find_cycle({node: truth.parents(node) for node in truth.nodes}):
+        notes.append(f"{_UNDEFINED}, because the truth has a cycle: {' -> '.join(map(spell, cycle))}.")
+        return None, None
     claims, facts = (Effects(PartlyDirected.from_edges(names, graph.edges)) for graph in (found, truth))
     if facts.member is None:
         notes.append(f"{_UNDEFINED}, because no dag fits the truth.")

@@ -17,6 +17,10 @@ from whyso.runtime.spreadsheets import original_text, spreadsheet_text
 _HEADER_SYNONYMS = {"source": "cause", "from": "cause", "target": "effect", "to": "effect"}
 
 
+class NoHeaderError(GraphError):
+    """The table is no edge list."""
+
+
 def ending(path: PathLike) -> str:
     return Path(path).suffix.casefold()
 
@@ -53,9 +57,8 @@ def check_version(content: Mapping[str, Any], newest: int) -> None:
 def write_rows(header: Iterable[str], rows: Iterable[Iterable[object]], delimiter: str) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow(header)
     writer.writerows(
-        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in (header, *rows)
     )
     return text.getvalue()
 
@@ -89,7 +92,7 @@ def _rows_under_header(text: str) -> tuple[list[str], list[tuple[int, list[str]]
                     if header.count(column) > 1:
                         raise GraphError(f"Line {line}: Two columns are named {column}.")
                 return header, list(_rows(lines, delimiter, skip=line))
-    raise GraphError("An edge list needs a header row with the columns cause and effect.")
+    raise NoHeaderError("An edge list needs a header row with the columns cause and effect.")
 
 
 def _rows(lines: list[str], delimiter: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:

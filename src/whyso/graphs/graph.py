@@ -4,20 +4,27 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whyso.graphs import formats
 from whyso.graphs.edges import KINDS, Edge, EdgeLike, as_edge, as_items, as_name, narrowest_kind, spell
 from whyso.graphs.equivalence import Pair, PartlyDirected, essential_edges
+from whyso.graphs.exchange import catalogue, matrices, networks
+from whyso.graphs.exchange.sketch import Sketch
 from whyso.graphs.lags import Summary, unrolled
-from whyso.graphs.notation import parse_graph
+from whyso.graphs.limits import bounded_text
+from whyso.graphs.projection import projected
 from whyso.graphs.walks import OpenWalks, find_cycle, reach
-from whyso.runtime.errors import GraphError, suggestion
-from whyso.runtime.files import PathLike, read_text, write_bytes
+from whyso.runtime.errors import GraphError, choose, suggestion
+from whyso.runtime.files import PathLike, write_bytes
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 __all__ = ["Edge", "Graph", "as_graph", "as_skeleton"]
 
@@ -31,7 +38,8 @@ _VERSION = 1
 class Graph:
     """An immutable causal graph on named nodes, such as `Graph("soil -> plants -> birds")`.
 
-    `edges` is the text form, or holds (source, target) or (source, mark, target[, lag]) for each edge.
+    `edges` is the text form or another tool's, such as dagitty's, or holds (source, target) or
+    (source, mark, target[, lag]) for each edge.
     `nodes` lists every node in order, those without edges too. `kind` defaults to the first of "dag",
     "cpdag", "admg" and "pag" that has all the marks. Equality ignores the order of the nodes.
     """
@@ -48,10 +56,16 @@ class Graph:
         kind: str | None = None,
     ) -> None:
         if isinstance(edges, str):
-            named, listed, stated_kind = parse_graph(edges)
+            named, listed, stated_kind, _ = self._measured(catalogue.read_text(edges))
             if kind is not None and stated_kind not in (None, kind):
                 raise GraphError(f"The text says that the graph is a {stated_kind}, but kind is {kind!r}.")
             kind = stated_kind or kind
+        elif (
+            len(shape := getattr(edges, "shape", ())) == 2
+            and shape[0] == shape[1] > 2
+            and not _has_marks(edges)
+        ):
+            raise GraphError("A matrix needs its convention. Use Graph.from_matrix(matrix, convention).")
         else:
             listed = [as_edge(edge) for edge in as_items(edges, "a graph as text or as a list of edges")]
             named = list(dict.fromkeys(name for edge in listed for name in (edge.source, edge.target)))
@@ -146,29 +160,26 @@ class Graph:
 
         An edge without a direction appears both ways.
         """
-        import networkx
-
-        arcs = [
-            *self.edges,
-            *(Edge(edge.target, edge.mark, edge.source) for edge in self.edges if edge.symmetric),
-        ]
-        parallel = len({(arc.source, arc.target) for arc in arcs}) < len(arcs)
-        result = (networkx.MultiDiGraph if parallel else networkx.DiGraph)(kind=self.kind)
-        result.add_nodes_from(self.nodes)
-        result.add_edges_from((arc.source, arc.target, {"mark": arc.mark, "lag": arc.lag}) for arc in arcs)
-        return result
+        return networks.as_network(self._sketch)
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "Graph":
         """Edges without a `mark` are arrows in a directed graph and `--` links in an undirected one."""
         if not _is_networkx(graph):
             raise GraphError(f"Expected a networkx graph; got {graph!r:.80}.")
-        default = "->" if graph.is_directed() else "--"
-        edges = [
-            (str(source), fields.get("mark", default), str(target), fields.get("lag", 0))
-            for source, target, fields in graph.edges(data=True)
-        ]
-        return cls(edges, nodes=map(str, graph), kind=graph.graph.get("kind"))
+        return cls._from_sketch(networks.from_network(graph, {node: str(node) for node in graph}))
+
+    def to_matrix(self, convention: str) -> "NDArray[np.int8]":
+        """The adjacency matrix in a convention such as "row-to-column", in the order of `nodes`."""
+        return matrices.to_matrix(self._sketch, convention)
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: Any, convention: str, *, nodes: Iterable[str] | None = None, kind: str | None = None
+    ) -> "Graph":
+        """The inverse of `to_matrix`. `nodes` defaults to a frame's columns, or to 0, 1, 2 and so on."""
+        sketch = matrices.from_matrix(matrix, convention, nodes)
+        return cls._from_sketch(sketch._replace(kind=kind or sketch.kind))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -202,30 +213,50 @@ class Graph:
         return cls(edges, nodes=nodes, kind=kind)
 
     @classmethod
-    def read(cls, path: PathLike) -> "Graph":
-        """Read JSON, a CSV edge list or the text form, as the file's ending says."""
-        text = read_text(path)
-        with formats.reworded(f"{os.fspath(path)}: "):
-            match formats.ending(path):
-                case ".json":
-                    return cls.from_dict(formats.parse_json(text))
-                case ".csv" | ".tsv":
-                    return cls(edge for _, edge, _ in formats.parse_edge_list(text))
-                case _:
-                    return cls(text)
+    def read(cls, path: PathLike, *, convention: str | None = None) -> "Graph":
+        """Read JSON, an edge list or a matrix by the file's ending, and any other format by its first words.
 
-    def save(self, path: PathLike) -> None:
-        """Write what `read` reads. An edge list keeps neither the kind nor nodes without edges."""
-        match formats.ending(path):
-            case ".json":
-                text = self.to_json() + "\n"
-            case ".csv" | ".tsv" as ending:
-                text = formats.write_rows(
-                    ("cause", "mark", "effect", "lag"), self.edges, "," if ending == ".csv" else "\t"
-                )
-            case _:
-                text = f"{self}\n"
-        write_bytes(path, text.encode(errors="backslashreplace"))
+        A matrix needs a `convention`, unless its top left cell names one. Latent nodes turn into edges.
+        """
+        text, ending = bounded_text(path), formats.ending(path)
+        with formats.reworded(f"{os.fspath(path)}: "):
+            if ending == ".json" and convention is None:
+                return cls.from_dict(formats.parse_json(text))
+            return cls._from_sketch(catalogue.read_file(text, ending, convention))
+
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Write the format that the ending names, or `format`, which may be a convention for a matrix.
+
+        An edge list keeps neither the kind nor nodes without edges. The others refuse what they cannot hold.
+        """
+        ending = formats.ending(path)
+        own = {"json": lambda _: f"{self.to_json()}\n", "text": lambda _: f"{self}\n"}
+        writers: dict[str, Callable[[Sketch], str]] = {**own, **catalogue.writers(ending)}
+        write = choose("format", format or catalogue.ENDINGS.get(ending, "text"), writers)
+        write_bytes(path, write(self._sketch).encode(errors="backslashreplace"))
+
+    @property
+    def _sketch(self) -> Sketch:
+        return Sketch(self.nodes, self.edges, self.kind)
+
+    @classmethod
+    def _from_sketch(cls, sketch: Sketch) -> "Graph":
+        nodes, edges, kind, _ = cls._measured(sketch)
+        return cls(edges, nodes=nodes, kind=kind)
+
+    @classmethod
+    def _measured(cls, sketch: Sketch) -> Sketch:
+        """With the latent nodes projected out, so that nothing takes one for a column."""
+        if not sketch.latent:
+            return sketch
+        whole = cls(sketch.edges, nodes=sketch.nodes, kind=sketch.kind)
+        if whole.kind == "pag" or any(edge.lag or edge.mark == "--" for edge in whole.edges):
+            raise GraphError(
+                f"{spell(min(sketch.latent))} is latent, which needs only -> and <-> edges, without lags."
+            )
+        return Sketch(
+            [node for node in whole.nodes if node not in sketch.latent], projected(whole.edges, sketch.latent)
+        )
 
     def _check_nodes(self, named: Iterable[str]) -> None:
         if len(self._number) < len(self.nodes):
@@ -363,6 +394,11 @@ def as_graph(graph: Any, build: type[Graph] = Graph) -> Graph:
     if isinstance(graph, os.PathLike) or (isinstance(graph, str) and _is_path(graph)):
         return build.read(graph)
     return build.from_dict(graph) if isinstance(graph, Mapping) else build(graph)
+
+
+def _has_marks(array: Any) -> bool:
+    """Whether a square array could be rows of (source, mark, target), as one of numbers cannot."""
+    return getattr(getattr(array, "dtype", None), "kind", "") in ("O", "U")
 
 
 def _is_networkx(graph: object) -> bool:

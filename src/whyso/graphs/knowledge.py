@@ -1,6 +1,8 @@
 """What the user knows before seeing the data."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from whyso.graphs import formats
 from whyso.graphs.edges import Edge, EdgeLike, as_edge, as_items, as_name, spell
+from whyso.graphs.exchange import tetrad_knowledge
+from whyso.graphs.exchange.tetrad_knowledge import Columns
+from whyso.graphs.limits import bounded_text, check_length
 from whyso.graphs.notation import error_at, statements
 from whyso.graphs.walks import find_cycle
-from whyso.runtime.errors import KnowledgeError, suggestion
-from whyso.runtime.files import PathLike, read_text
+from whyso.runtime.errors import GraphError, KnowledgeError, choose, suggestion
+from whyso.runtime.files import PathLike, write_bytes
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
 Arrow = tuple[str, str]
 
 _FIELDS = ("required", "forbidden", "tiers")
+_ENDINGS = {".json": "json", ".csv": "edges", ".tsv": "edges", ".tetrad": "tetrad"}
 _RULE_WORDS = {"require": "required", "required": "required", "forbid": "forbidden", "forbidden": "forbidden"}
 
 
@@ -66,17 +72,25 @@ class Knowledge:
         return {field: [list(names) for names in getattr(self, field)] for field in _FIELDS}
 
     @classmethod
-    def read(cls, path: PathLike) -> "Knowledge":
-        """Read JSON, a CSV edge list or the text form, as the file's ending says."""
-        text = read_text(path)
-        with formats.reworded(f"{os.fspath(path)}: ", KnowledgeError):
-            match formats.ending(path):
-                case ".json":
-                    return _from_fields(formats.parse_json(text))
-                case ".csv" | ".tsv":
-                    return _from_edge_list(text)
-                case _:
-                    return _from_text(text)
+    def read(cls, path: PathLike, names: Iterable[str] | None = None) -> "Knowledge":
+        """Read JSON or a CSV edge list by the file's ending, or else Tetrad's format or the text form.
+
+        `names` are the columns that a wildcard in Tetrad's format may stand for.
+        """
+        return _from_file(path, None if names is None else lambda: names)
+
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Write "json", "edges", "tetrad" or "text": by default, as the ending says."""
+        ending = formats.ending(path)
+        writers = {
+            "json": lambda: json.dumps(self.to_dict(), indent=2) + "\n",
+            "text": lambda: f"{self}\n",
+            "edges": lambda: _edge_list(self, "\t" if ending == ".tsv" else ","),
+            "tetrad": lambda: tetrad_knowledge.write(self.required, self.forbidden, self.tiers),
+        }
+        with formats.reworded("", KnowledgeError):
+            text = choose("format", format or _ENDINGS.get(ending, "text"), writers)()
+        write_bytes(path, text.encode(errors="backslashreplace"))
 
     def forbids(self, cause: str, effect: str) -> bool:
         """Whether cause -> effect is forbidden, outright or by the tiers."""
@@ -136,17 +150,58 @@ class Knowledge:
             raise KnowledgeError(_describe_cycle(cycle))
 
 
-def as_knowledge(knowledge: Any) -> Knowledge:
+def as_knowledge(knowledge: Any, columns: Columns | None = None) -> Knowledge:
     """Knowledge from None, Knowledge, a path, or a dict like `Knowledge.to_dict`'s."""
     if knowledge is None:
         return Knowledge()
     if isinstance(knowledge, Knowledge):
         return knowledge
     if isinstance(knowledge, str | os.PathLike):
-        return Knowledge.read(knowledge)
+        return _from_file(knowledge, columns)
     if isinstance(knowledge, Mapping):
         return _from_fields(knowledge)
     raise KnowledgeError(f"knowledge must be a whyso.Knowledge or the path of a file; got {knowledge!r:.80}.")
+
+
+def holds_knowledge(path: PathLike) -> bool:
+    """Whether the file is meant as knowledge, and not as a graph."""
+    text = bounded_text(path)
+    try:
+        match formats.ending(path):
+            case ".json":
+                return not formats.parse_json(text).keys().isdisjoint(_FIELDS)
+            case ".csv" | ".tsv":
+                return any(_rules_in(row) for _, _, row in formats.parse_edge_list(text))
+    except GraphError:
+        return False
+    labelled = rf"(?i)(?:[\s;]|#[^\n]*+)*+(?:tier|{'|'.join(_RULE_WORDS)})[ \t]*:"
+    return bool(tetrad_knowledge.OPENING.match(text) or re.match(labelled, text))
+
+
+def _from_file(path: PathLike, columns: Columns | None) -> Knowledge:
+    text = bounded_text(path)
+    with formats.reworded(f"{os.fspath(path)}: ", KnowledgeError):
+        match formats.ending(path):
+            case ".json":
+                return _from_fields(formats.parse_json(text))
+            case ".csv" | ".tsv":
+                return _from_edge_list(text)
+        check_length(text)
+        if tetrad_knowledge.OPENING.match(text):
+            return Knowledge(*tetrad_knowledge.read(text, columns))
+        return _from_text(text)
+
+
+def _edge_list(knowledge: Knowledge, delimiter: str) -> str:
+    if any(knowledge.tiers):
+        raise KnowledgeError("An edge list cannot hold tiers. Use JSON, the text form or Tetrad's format.")
+    rows = [(*arrow, rule) for rule in ("required", "forbidden") for arrow in getattr(knowledge, rule)]
+    return formats.write_rows(("cause", "effect", "rule"), rows, delimiter)
+
+
+def _rules_in(row: Mapping[str, str]) -> set[str]:
+    words = (cell.casefold() for column, cell in row.items() if column not in ("cause", "effect"))
+    return {_RULE_WORDS[word] for word in words if word in _RULE_WORDS}
 
 
 def _arrows(given: Iterable[EdgeLike], rule: str) -> tuple[Arrow, ...]:
@@ -188,8 +243,7 @@ def _from_fields(fields: Mapping[str, Any]) -> Knowledge:
 def _from_edge_list(text: str) -> Knowledge:
     edges: dict[str, list[Edge]] = {"required": [], "forbidden": []}
     for line, edge, row in formats.parse_edge_list(text):
-        words = (cell.casefold() for column, cell in row.items() if column not in ("cause", "effect"))
-        rules = {_RULE_WORDS[word] for word in words if word in _RULE_WORDS}
+        rules = _rules_in(row)
         if len(rules) != 1:
             raise KnowledgeError(
                 f"Line {line}: Is {edge} required or forbidden? "

@@ -3,7 +3,7 @@
 import re
 
 _FORMULA = re.compile(r"'*([\t\r]|\s*[=+@-])")
-_HARMLESS = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]")
+_HARMLESS = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?|[+-]")
 
 
 def spreadsheet_text(cell: str) -> str:

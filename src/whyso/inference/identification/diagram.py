@@ -7,6 +7,7 @@ from heapq import heapify, heappop, heappush
 
 from whyso.graphs.edges import Edge, spell
 from whyso.graphs.graph import Graph
+from whyso.graphs.projection import projected
 from whyso.graphs.walks import OpenWalks, reach
 
 Nodes = frozenset[int]
@@ -136,19 +137,14 @@ class Diagram:
 
     def hiding(self, hidden: Set[int]) -> Graph:
         """The latent projection: the same causal claims about the other nodes."""
-        shown = frozenset(range(len(self.names))) - hidden
-        edges = [
-            Edge(self.names[cause], "->", self.names[node])
-            for node in shown
-            for cause in self.nearest_causes(node, shown)
-        ]
-        for node in shown:
-            above = self.ancestors([node], avoiding=shown)
-            sources = (above - {node}).union(*(self.siblings[other] for other in above))
-            below = self.descendants(sources & hidden, avoiding=shown) & hidden
-            tied = sources.union(*(self.children[other] for other in below)) & shown
-            edges += [Edge(self.names[node], "<->", self.names[other]) for other in tied - {node}]
-        return Graph(edges, nodes=self.named(shown))
+        edges = (
+            Edge(self.names[other], mark, name)
+            for mark, relatives in (("->", self.parents), ("<->", self.siblings))
+            for name, own in zip(self.names, relatives, strict=True)
+            for other in own
+        )
+        shown = self.named(frozenset(range(len(self.names))) - hidden)
+        return Graph(projected(edges, set(self.named(hidden))), nodes=shown)
 
     @cached_property
     def _walks(self) -> OpenWalks:
