@@ -7,12 +7,11 @@ from functools import partial
 import pandas as pd
 
 import whyso
-from benchmarks.hidden_worlds import FORMS, confounded_world
+from benchmarks.hidden_worlds import FORMS, NONLINEAR, confounded_world
 from benchmarks.measuring import header, row
 
 FRESH_SEEDS = range(70_000, 70_004)
 """No setting was chosen on these."""
-NONLINEAR = ("additive", "interacting", "varying-spread", "warped", "mixed")
 WORLDS = {
     **{name: partial(whyso.simulate, 15, 2000, name) for name in NONLINEAR},
     **{name: partial(confounded_world, **form) for name, form in FORMS.items()},

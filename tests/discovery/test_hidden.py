@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 
 import whyso
-from benchmarks.hidden import f1, tally
+from benchmarks.hidden import confounded, f1, tally
+from benchmarks.hidden_worlds import NONLINEAR
 from tests.worlds import edge_texts, gaussian_table
 from whyso import Knowledge, methods
+from whyso.discovery.hidden.factor import fit_factor
 from whyso.discovery.method import Finding
 from whyso.discovery.rules import Rules
 from whyso.discovery.voting import vote
+from whyso.regression.basis import standardised
 
 ROWS = 1500
 
@@ -70,10 +73,36 @@ def test_linear_gaussian_systems_get_the_marks_of_fci_with_an_oracle(system):
     assert once(table).graph == once(table, method=methods.FCI(test=truth.separated)).graph
 
 
+@pytest.mark.parametrize("seed", [3, 9])
+def test_chance_departures_in_a_linear_gaussian_table_are_no_hidden_cause(seed):
+    assert not confounded(once(whyso.simulate(12, 1000, "linear", seed=seed)[0]).graph)
+
+
 def test_the_shape_of_a_pair_tells_a_cause_from_a_hidden_one():
     h, one, other = np.random.default_rng(0).uniform(-2, 2, size=(3, ROWS))
     assert edge_texts(once({"a": h, "b": h**2 + 0.5 * one})) == {"a -> b"}
     assert edge_texts(once({"a": h + one, "b": h + other})) == {"a <-> b"}
+
+
+def test_the_factor_fit_recovers_the_noise_on_each_side():
+    h, one, other = np.random.default_rng(0).normal(size=(3, 20_000))
+    pair = np.array([h + 0.6 * one, np.sin(1.5 * h) + 0.5 * other])
+    blurred = fit_factor(standardised(pair))
+    assert [blurred.x_noise, blurred.y_noise] == pytest.approx([0.36, 0.25] / pair.var(axis=1), abs=0.05)
+    assert min(blurred.over_forward, blurred.over_backward) > 100
+    assert fit_factor(standardised(np.array([h, pair[1]]))).over_forward < 0
+
+
+def test_a_curve_blurred_on_both_axes_is_a_hidden_cause():
+    h, one, other = np.random.default_rng(0).normal(size=(3, ROWS))
+    b = np.abs(h) + 0.3 * other
+    assert edge_texts(once({"a": np.tanh(1.5 * h) + 0.4 * one, "b": b})) == {"a <-> b"}
+    assert edge_texts(once({"a": np.tanh(1.5 * h), "b": b})) == {"a -> b"}
+
+
+def test_few_links_are_marked_where_nothing_is_hidden():
+    graphs = [once(whyso.simulate(10, 1000, name, seed=9000)[0]).graph for name in NONLINEAR]
+    assert sum(len(confounded(graph)) for graph in graphs) <= 1
 
 
 @pytest.mark.parametrize(

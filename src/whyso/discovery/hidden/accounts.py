@@ -64,6 +64,10 @@ class Accounts(NamedTuple):
     rows: int = 0
 
     @property
+    def hidden(self) -> float:
+        return max(self.noise_forward, self.noise_backward)
+
+    @property
     def margin(self) -> float:
         """The lead that counts. It grows with the link, since then so do the flaws in any model of it."""
         return EVIDENCE + MISFIT_SHARE * max(self.forward, 0)

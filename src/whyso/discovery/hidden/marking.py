@@ -12,7 +12,8 @@ from whyso.dependence.kernel import MOST_CATEGORIES, Kernel
 from whyso.discovery.ancestry import ancestral_pag, known_heads, required_paths
 from whyso.discovery.constraints.wording import note_on
 from whyso.discovery.hidden.accounts import EVIDENCE, Accounts, Link, Nodes, Weigher
-from whyso.discovery.hidden.ties import compile_ties, hidden_odds
+from whyso.discovery.hidden.clues import clues_to, hidden_chance
+from whyso.discovery.hidden.shapes import odds_against_tail, pair_chances, shape_of
 from whyso.discovery.method import Finding, Task
 from whyso.discovery.orienting import Judge, orient
 from whyso.discovery.readings import Readings
@@ -24,12 +25,13 @@ from whyso.tables.table import Column, Table
 
 APART, TOGETHER = 0.01, 1e-5
 """The p-values above which a test separates two columns, and below which it clearly does not."""
-HIDDEN_ODDS, TAIL_ODDS = 0.8, 0.15
+HIDDEN_CHANCE = 0.4
+TAIL_ODDS = 0.15
 
 
 def compile_marking() -> None:
-    compile_ties()
     rng = np.random.default_rng(0)
+    pair_chances(*rng.normal(size=(2, 50)).astype(np.float32))
     sample = Table(tuple(Column(name, "numeric", rng.normal(size=50)) for name in "xyz"))
     Kernel().on(sample, rng)([0], [1], [2])
 
@@ -73,7 +75,8 @@ class _Mixed:
         self._weigh, self._rules, self._table = weigh, task.rules, task.table
         self._known_heads = known_heads(task.rules)
         self._tester = Kernel().on(task.table, task.rng)
-        self._odds = cache(lambda link: hidden_odds(weigh(link)))
+        self._shape = cache(lambda link: shape_of(weigh(link)))
+        self._chance = cache(self._chance_hidden)
         self._p_value = cache(self._test)
 
     def separate_readings(self, groups: list[Readings]) -> set[Pair]:
@@ -97,8 +100,9 @@ class _Mixed:
                 before = self.parents[cause], self.parents[child]
                 if (min(cause, child), max(cause, child)) in open_links and before[1] == before[0] | {cause}:
                     self.parents[cause], self.parents[child] = before[0] | {child}, before[0]
+                    turned = Link.of(cause, effect, self.parents)
                     is_arrow = cause in self.parents[effect]
-                    if not is_arrow or self._hidden_lead(Link.of(cause, effect, self.parents)) < EVIDENCE:
+                    if not (is_arrow and self._is_witnessed(turned) and self._hidden_lead(turned)):
                         self.parents[cause], self.parents[child] = before
 
     def move_to_hidden(self) -> bool:
@@ -157,20 +161,34 @@ class _Mixed:
         cause, effect = link[:2]
         if self._known_heads[effect, cause] and self._known_heads[cause, effect]:
             return np.inf
+        chance = self._chance(link) if self._may_be_hidden(link) else 0.0
+        return chance if chance > HIDDEN_CHANCE else 0.0
+
+    def _may_be_hidden(self, link: Link) -> bool:
+        """Following the noise must fit nearly as well, and no other path may lead from cause to effect."""
         accounts = self._weigh(link)
-        hidden = max(accounts.noise_forward, accounts.noise_backward)
-        lead = hidden - accounts.forward
-        if hidden <= 0 or lead < -2 * accounts.margin or accounts.both - hidden > 2 * accounts.margin:
-            return 0.0
-        if cause in reach(link.of_effect - self._needless(link), self.parents.__getitem__):
-            return 0.0
-        if self._known_heads[cause, effect] or hidden - accounts.backward > EVIDENCE:
-            if lead > accounts.margin:
-                return lead
-            if self._collides(link, accounts):
-                return accounts.margin
-        odds = self._odds(link) or 0.0
-        return odds / (1 + odds) if odds > HIDDEN_ODDS else 0.0
+        if accounts.hidden <= 0 or accounts.hidden - accounts.forward < -3 * accounts.margin:
+            return False
+        return link.cause not in reach(link.of_effect - self._needless(link), self.parents.__getitem__)
+
+    def _chance_hidden(self, link: Link) -> float:
+        accounts, shape = self._weigh(link), self._shape(link)
+        is_witnessed = self._is_witnessed(link)
+        if shape is None or shape.is_gaussian or (is_witnessed and self._known_heads[link[:2]]):
+            # Of two witnessed links, the one with the greater lead is the surer.
+            lead = max(accounts.hidden - accounts.forward, accounts.margin)
+            return lead / (lead + EVIDENCE) if is_witnessed else 0.0
+        return hidden_chance(clues_to(link, accounts, shape, is_witnessed))
+
+    def _is_witnessed(self, link: Link) -> bool:
+        """Whether the parents of its ends show a hidden cause, which they can do whatever the shape."""
+        accounts = self._weigh(link)
+        lead, tie = accounts.hidden - accounts.forward, 2 * accounts.margin
+        if lead < -tie or accounts.both - accounts.hidden > tie:
+            return False
+        if not self._known_heads[link[:2]] and accounts.hidden - accounts.backward <= EVIDENCE:
+            return False
+        return lead > accounts.margin or self._collides(link, accounts)
 
     def _passes_on_value(self, link: Link) -> bool:
         accounts = self._weigh(link)
@@ -178,8 +196,8 @@ class _Mixed:
             return True
         if min(accounts.curved, accounts.forward - accounts.noise_backward) < 2 * accounts.margin:
             return False
-        odds = self._odds(link)
-        return odds is not None and odds < TAIL_ODDS
+        shape = self._shape(link)
+        return shape is not None and not shape.is_gaussian and odds_against_tail(accounts, shape) < TAIL_ODDS
 
     def _needless(self, link: Link) -> Nodes:
         """The effect's parents that both the score and a test unlink from it, once the cause is gone."""

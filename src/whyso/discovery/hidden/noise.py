@@ -26,10 +26,10 @@ def noise_of(evidence: Evidence, node: int, parents: Collection[int]) -> Singles
     if not causes or not len(own):
         return targets[:1] if is_numeric else targets[:MOST_CONTRASTS]
     curves, plain = _design(evidence, causes)
-    surface = _Surface(curves)
+    surface = Surface(curves)
     if not is_numeric:
         return np.array([_unexplained(surface, target) for target in targets[:MOST_CONTRASTS]])
-    spreads = _Surface(plain)
+    spreads = Surface(plain)
     fits = [_scaled(target, _unexplained(surface, target), spreads) for target in targets]
     # Mutual information does not depend on the scale, so the scale that shows more of it fits better.
     best = max(range(len(fits)), key=lambda scale: fits[scale][1] - evidence.marginal_shape[node, scale])
@@ -47,7 +47,7 @@ def powers(values: Singles, degree: int) -> Singles:
     return terms[1:]
 
 
-class _Surface:
+class Surface:
     """Least squares on terms made orthogonal in their order, with each coefficient shrunk by itself."""
 
     def __init__(self, terms: Singles) -> None:
@@ -93,17 +93,17 @@ def _design(evidence: Evidence, causes: list[int]) -> tuple[Singles, Singles]:
     return np.concatenate([*lines, *bends, *rest, *products])[:most], np.concatenate([*lines, *bends])[:most]
 
 
-def _unexplained(surface: _Surface, target: Singles) -> Singles:
+def _unexplained(surface: Surface, target: Singles) -> Singles:
     """Less the surface, and less a curve of the surface, which undoes a warp or a logistic link."""
     fitted = surface(target)
     residual = target - fitted
-    return residual - _Surface(powers(fitted, 4))(residual)
+    return residual - Surface(powers(fitted, 4))(residual)
 
 
-def _scaled(target: Singles, residual: Singles, spreads: _Surface) -> tuple[Singles, float]:
+def _scaled(target: Singles, residual: Singles, spreads: Surface) -> tuple[Singles, float]:
     """The residual over its spread, and its Gaussian log likelihood up to a constant."""
     size = np.abs(residual) + np.float32(1e-6)
-    log_spread, along_fit = np.full_like(size, np.log(size.mean())), _Surface(powers(target - residual, 3))
+    log_spread, along_fit = np.full_like(size, np.log(size.mean())), Surface(powers(target - residual, 3))
     constant = -len(size) * float(np.log(residual.std() + 1e-6))
     for surface in (along_fit, spreads, spreads):
         log_spread += surface(np.minimum(size * np.exp(-log_spread) - 1, 4))
