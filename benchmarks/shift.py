@@ -215,7 +215,7 @@ def table(tasks, numeric, draws, _=None, first=FIRST_SEED, only=None):
                 row(title, name, f"{plain:.1f}", *(f"{score - plain:+.1f}" for score in others))
 
 
-def advice(_, draws=20):
+def advice(_, draws=10):
     """The verdict on five features, and the shift named from new rows without the target."""
     import whyso
 
