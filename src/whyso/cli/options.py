@@ -14,6 +14,9 @@ from whyso.runtime.files import write_bytes
 
 Json = Annotated[bool, Parameter(help="Print the result as JSON, for programs.")]
 Seed = Annotated[int, Parameter(help="Fixes everything random.")]
+Cluster = Annotated[
+    str | None, Parameter(metavar="ADDRESS", help="A Dask scheduler whose workers share the work.")
+]
 
 
 @Parameter(name="*", group="Reading the file")
@@ -30,16 +33,26 @@ class Reading:
     sheet: str | None = None
     """A workbook's sheet, by name or by position from 1."""
 
-    def read(self, file: Path, only: Collection[str] | None = None) -> Any:
+    @property
+    def kinds(self) -> dict[str, str]:
         kinds = {}
         for entry in self.types:
             name, equals, kind = entry.rpartition("=")
             if not equals:
                 raise whyso.OptionError(f"--types takes NAME=KIND, such as dose=numeric; got {entry!r}.")
             kinds[name] = kind
+        return kinds
+
+    def open(self, file: Path) -> Any:
+        """As `read`, but a large Parquet file stays on disk."""
+        from whyso.tables.large_files import large_file
+
+        return large_file(file, self.kinds, self.decimal) or self.read(file)
+
+    def read(self, file: Path, only: Collection[str] | None = None) -> Any:
         return whyso.read(
             file,
-            types=kinds,
+            types=self.kinds,
             encoding=self.encoding,
             separator=self.separator,
             decimal=self.decimal,

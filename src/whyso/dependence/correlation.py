@@ -35,7 +35,8 @@ class Gauss(Test):
         return given + 4
 
     def on(self, table: Table, rng: Generator) -> Tester:
-        return _PartialCorrelation(self, [column.numbers for column in table.columns], np.asarray)
+        streamed = table.gram and (table.gram.correlation(table.names), table.gram.rows)
+        return _PartialCorrelation(self, [column.numbers for column in table.columns], np.asarray, streamed)
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,25 @@ def _refuse_labels(test: Test, names: Sequence[str]) -> None:
 class _PartialCorrelation(Tester):
     """Columns without gaps share one correlation matrix. Any other test makes its own, on its rows."""
 
-    def __init__(self, test: Test, columns: Sequence[Doubles], scale: Callable[[Doubles], Doubles]) -> None:
+    def __init__(
+        self,
+        test: Test,
+        columns: Sequence[Doubles],
+        scale: Callable[[Doubles], Doubles],
+        streamed: tuple[Doubles, int] | None = None,
+    ) -> None:
+        """`streamed` is the matrix and the count of the rows that these are a sample of."""
         self._test, self._columns, self._scale = test, columns, scale
         self._has_gaps = np.isnan([values.min() for values in columns])
         unused = np.zeros(len(columns[0]))
-        self._shared = correlation_matrix(
-            [unused if gaps else scale(values) for values, gaps in zip(columns, self._has_gaps, strict=True)]
+        self._shared, self._rows = streamed or (
+            correlation_matrix(
+                [
+                    unused if gaps else scale(values)
+                    for values, gaps in zip(columns, self._has_gaps, strict=True)
+                ]
+            ),
+            len(unused),
         )
 
     def __call__(self, x: Columns, y: Columns, given: Columns) -> Outcome:
@@ -95,7 +109,7 @@ class _PartialCorrelation(Tester):
         tests, size = members.shape
         found, work = np.empty((tests, 2)), np.empty((size, size))
         _partial_correlations(self._shared, np.ascontiguousarray(members), work, found)
-        rows = np.full(tests, float(len(self._columns[0])))
+        rows = np.full(tests, float(self._rows))
         for test in np.flatnonzero(self._has_gaps[members].any(axis=1)) if self._has_gaps.any() else ():
             block = np.array([self._columns[member] for member in members[test]])
             block = block[:, ~np.isnan(block).any(axis=0)]
@@ -104,7 +118,7 @@ class _PartialCorrelation(Tester):
                 own = correlation_matrix([self._scale(values) for values in block])
                 _partial_correlations(own, np.arange(size)[None], work, found[test : test + 1])
         correlation = np.where(rows < self._test.fewest_rows(size - 2), 0, found[:, 0])
-        return _two_sided(correlation, np.maximum(rows - 2 - found[:, 1], 1)), correlation, rows
+        return two_sided_p_values(correlation, np.maximum(rows - 2 - found[:, 1], 1)), correlation, rows
 
 
 @kernel
@@ -130,7 +144,7 @@ def _partial_correlations(
         found[test, 0], found[test, 1] = max(-1.0, min(partial, 1.0)), rank
 
 
-def _two_sided(correlation: Doubles, freedom: Doubles) -> Doubles:
+def two_sided_p_values(correlation: Doubles, freedom: Doubles) -> Doubles:
     squared = correlation**2
     if len(squared) > 100 and freedom.min() >= 200:
         # For a search's batches: Hill's (1970) expansion of Student's t is much faster, and good to 1e-8.

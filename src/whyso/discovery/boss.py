@@ -50,7 +50,7 @@ class BOSS(Method):
         named, rng = self._named(task.table), task.rng
 
         def score_of(table: Table) -> Score:
-            return named.build(table, self.penalty * math.log(table.rows) / 2, rng, task.run)
+            return named.build(table, self.penalty * math.log(table.counted_rows) / 2, rng, task.run)
 
         score = score_of(filled(task))
         search = OrderSearch(score, task.rules, task.run, patience=PATIENCE, most_parents=MOST_PARENTS)
@@ -63,6 +63,9 @@ class BOSS(Method):
             task.advance(1 / (self.restarts + 1))
         judge = observed_judge(score, task, score_of) if named.orients and not task.run.stopped else None
         return orient(confirmed(best.parents, task, score_of), task.rules, judge)
+
+    def reads_only_correlations(self, table: Table) -> bool:
+        return self._named(table) is SCORES["linear"]
 
     def _named(self, table: Table) -> NamedScore:
         return fitting_score(table) if self.score is None else choose("score", self.score, SCORES)

@@ -43,7 +43,7 @@ class GES(Method):
         named = self._named(task.table)
 
         def score_of(table: Table) -> Score:
-            return named.build(table, self.penalty * math.log(table.rows) / 2, task.rng, task.run)
+            return named.build(table, self.penalty * math.log(table.counted_rows) / 2, task.rng, task.run)
 
         score = score_of(filled(task))
         # Only the spline score's promises are guesses.
@@ -52,6 +52,9 @@ class GES(Method):
         task.advance(1)
         judge = observed_judge(score, task, score_of) if named.orients and not task.run.stopped else None
         return orient(confirmed(parents, task, score_of), task.rules, judge)
+
+    def reads_only_correlations(self, table: Table) -> bool:
+        return self._named(table) is SCORES["linear"]
 
     def _named(self, table: Table) -> NamedScore:
         return fitting_score(table) if self.score is None else choose("score", self.score, SCORES)

@@ -79,6 +79,11 @@ class Method(ABC):
     steadied = True
     """Whether a series is first freed of trends, seasons and level shifts. If not, it is seen untouched."""
 
+    @property
+    def voters(self) -> str:
+        """What its confidence comes from, in words."""
+        return "restarts" if self.votes_by_restarts else "subsamples"
+
     def for_series(self, table: Table, lagging: Lagging) -> "Method":
         """Its counterpart for this lagged table, which may hold what all the searches need to know of it."""
         return self
@@ -86,6 +91,10 @@ class Method(ABC):
     def deepest_lag(self, lags: int) -> int:
         """The longest lag that its table must hold, to find arrows of up to `lags` steps."""
         return lags
+
+    def reads_only_correlations(self, table: Table) -> bool:
+        """Whether, on these columns, it takes everything from `table.gram` when there is one."""
+        return False
 
     def allowing_hidden(self) -> "Method":
         """Its counterpart that allows hidden common causes."""

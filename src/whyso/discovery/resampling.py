@@ -1,13 +1,12 @@
 """The main search, and its repeats on halves of the rows."""
 
 from dataclasses import replace
-from threading import Semaphore
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whyso.discovery.method import Finding, Method, Plan, Task
-from whyso.runtime.running import Stopped
+from whyso.runtime.running import Advance, Run
 
 Rows = NDArray[np.intp]
 
@@ -30,41 +29,43 @@ def search_and_resample(
     look like ties, and like structure. Each search gets its share of every stratum. Rows in a
     block depend on each other, so they fall in the same half.
     """
-    run, room = task.run, Semaphore(max(1, MEMORY_BUDGET // max(plan.memory, 1)))
     seed = int(task.rng.integers(2**63))
     if method.votes_by_restarts:
         task, resamples = replace(task, restarts=resamples), 0
 
-    def search(number: int) -> Finding | None:
-        is_main = number == 0
+    whole, rules, restarts, lagging = task.table, task.rules, task.restarts, task.lagging
+
+    def search(number: int, run: Run, advance: Advance) -> Finding | None:
+        is_main, gram = number == 0, whole.gram
         share = 1.0 if is_main else 0.5
-        with room:
-            if run.stopped:
-                return None
-            if is_main:
-                chosen = (rows if strata is None else _interleaved(rows, strata)[0])[: plan.rows]
+        if is_main:
+            chosen = (rows if strata is None else _interleaved(rows, strata)[0])[: plan.rows]
+        else:
+            pair, half = divmod(number - 1, 2)
+            rng = np.random.default_rng([seed, 1, pair])
+            gram = gram and gram.half(half, rng)
+            if blocks is None:
+                chosen = _half(rows, plan.rows, half, strata, rng)
             else:
-                pair, half = divmod(number - 1, 2)
-                rng = np.random.default_rng([seed, 1, pair])
-                if blocks is None:
-                    chosen = _half(rows, plan.rows, half, strata, rng)
-                else:
-                    is_inside = rng.permutation(blocks.max() + 1)[blocks[rows]] % 2 == half
-                    chosen = rng.permutation(rows[is_inside])[: (plan.rows + 1) // 2]
-            own = replace(
-                task,
-                table=task.table.take(chosen),
-                rng=np.random.default_rng([seed, 2, number]),
-                advance=lambda done: task.advance(done * share / (1 + resamples / 2)),
-                share=share,
-            )
-            try:
-                finding = method.search(own)
-            except Stopped:
-                return None
+                is_inside = rng.permutation(blocks.max() + 1)[blocks[rows]] % 2 == half
+                chosen = rng.permutation(rows[is_inside])[: (plan.rows + 1) // 2]
+        own = Task(
+            table=replace(whole.take(chosen), gram=gram),
+            rules=rules,
+            rng=np.random.default_rng([seed, 2, number]),
+            run=run,
+            advance=lambda done: advance(done * share / (1 + resamples / 2)),
+            share=share,
+            restarts=restarts,
+            lagging=lagging,
+        )
+        finding = method.search(own)
         return finding if is_main or not run.stopped else None
 
-    main, *others = run.map(search, range(1 + resamples))
+    at_once = max(1, MEMORY_BUDGET // max(plan.memory, 1))
+    main, *others = task.run.spread_in_time(
+        search, range(1 + resamples), task.advance, first_here=True, most_here=at_once
+    )
     main = main or Finding()
     return main, [*main.restarts, *(finding for finding in others if finding is not None)]
 

@@ -68,4 +68,4 @@ def _searched(
                 lambda: search_and_resample(method, plan, task, rows, resamples, strata, problem.blocks)
             )
     notes = [*table.notes, *notes_on_rows(table, rows, plan), *plan.notes, *main.notes]
-    return Searches(main, resampled, plan.rows, notes, table)
+    return Searches(main, resampled, table.gram.rows if table.gram else plan.rows, notes, table)

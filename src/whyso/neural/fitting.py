@@ -1,7 +1,7 @@
 """Training the two networks that a move touches, for many candidates at once."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 import jax
@@ -24,7 +24,7 @@ from whyso.neural.networks import (
     schedule,
 )
 from whyso.neural.windows import Trial
-from whyso.runtime.running import Run
+from whyso.runtime.running import Advance, Run
 
 BATCH = 32
 DRAWS = 8
@@ -82,12 +82,8 @@ def losses(
         alike = list(group)
         chunks += [alike[start : start + size] for start in range(0, len(alike), size)]
 
-    def fit(chunk: list[int]) -> list[Floats]:
-        fitted = _fit(values, [trials[at] for at in chunk], size, steps, run)
-        advance(len(chunk) / len(trials))
-        return fitted
-
-    done = run.map(fit, chunks)
+    batches = [[trials[at] for at in chunk] for chunk in chunks]
+    done = run.spread(partial(_fit, values, size, steps), batches, lambda count: advance(count / len(trials)))
     found = {
         at: loss for chunk, own in zip(chunks, done, strict=True) for at, loss in zip(chunk, own, strict=True)
     }
@@ -102,8 +98,9 @@ def _width(trial: Trial) -> int:
     return WIDTH * max(1, -(-len(trial.window.parents) // WIDTH))
 
 
-def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -> list[Floats]:
-    run.check()
+def _fit(
+    values: Floats, size: int, steps: int, trials: list[Trial], run: Run, advance: Advance
+) -> list[Floats]:
     width, counts = _width(trials[0]), np.array([len(trial.rows) for trial in trials])
     lanes = np.arange(size) % len(trials)
     rows = np.zeros((len(trials), counts.max(), 2 + width), dtype=np.float32)
@@ -130,6 +127,7 @@ def _fit(values: Floats, trials: list[Trial], size: int, steps: int, run: Run) -
         run.check()
         noise = np.stack([_judging_noise(trial, start // JUDGED_ROWS) for trial in trials])[lanes]
         blocks.append(np.asarray(_judge(learners.weights, wirings, cycled(start, JUDGED_ROWS), noise)))
+    advance(len(trials))
     return [own[:count] for own, count in zip(np.hstack(blocks), counts, strict=False)]
 
 

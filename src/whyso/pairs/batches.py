@@ -1,4 +1,4 @@
-"""Many pairs at once: checked in order, then measured on threads."""
+"""Many pairs at once: checked in order, then measured on threads or a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from whyso.pairs.pair import Pair, Types, as_pair
 from whyso.runtime.errors import DataError, WhysoError, whole_number
 from whyso.runtime.progress import progress_bar
-from whyso.runtime.running import Run
+from whyso.runtime.running import Advance, Run
 from whyso.tables.sources import is_pandas
 
 R = TypeVar("R")
@@ -28,15 +28,16 @@ def measure_each(
     measure: Callable[[Pair], R], pairs: Mapping[object, Pair], run: Run, progress: bool | None
 ) -> dict[object, R]:
     """The measures by key, without those of the pairs that the time limit cut off."""
+    count = len(pairs)
+
+    def measure_one(entry: tuple[object, Pair], _: Run, advance: Advance) -> R:
+        with naming(entry[0]):
+            measured = measure(entry[1])
+        advance(1 / count)
+        return measured
+
     with run, progress_bar("Measuring pairs", progress) as advance:
-
-        def in_time(key: object) -> R | None:
-            with naming(key):
-                measured = None if run.stopped else measure(pairs[key])
-            advance(1 / len(pairs))
-            return measured
-
-        found = run.call(lambda: run.map(in_time, list(pairs)))
+        found = run.call(lambda: run.spread_in_time(measure_one, list(pairs.items()), advance))
     return {key: measured for key, measured in zip(pairs, found, strict=True) if measured is not None}
 
 

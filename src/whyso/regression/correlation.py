@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whyso.runtime.running import Run
+from whyso.tables.gram import correlation_from
 
 _BLOCK_CELLS = 1 << 20
 
@@ -25,8 +26,4 @@ def correlation_matrix(columns: Sequence[NDArray[np.float64]], run: Run | None =
         block /= np.where(span > 0, span, 1)
         sums += block.sum(axis=1)
         products += block @ block.T
-    products -= np.outer(sums, sums / rows)
-    deviations = np.sqrt(np.maximum(products.diagonal(), 1e-300))
-    correlation = np.asarray(products / deviations / deviations[:, None])
-    np.fill_diagonal(correlation, 1)
-    return correlation
+    return correlation_from(products, sums, rows)

@@ -58,6 +58,8 @@ class Linear(NamedScore):
         compile_score(linear_gain)
 
     def build(self, table: Table, parent_cost: float, rng: Generator, run: Run) -> Score:
+        if table.gram is not None:
+            return linear_score(table.gram.correlation(table.names), table.gram.rows, parent_cost)
         correlation = correlation_matrix([column.numbers for column in table.columns], run)
         return linear_score(correlation, table.rows, parent_cost)
 

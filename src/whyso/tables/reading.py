@@ -20,6 +20,7 @@ from whyso.tables.names import unique_names
 from whyso.tables.parsing import parse_columns
 from whyso.tables.sources import Cells, as_cells
 
+PARQUET_SIGNATURE = b"PAR1"
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _OTHER_ENDINGS = {
     ".json",
@@ -58,29 +59,36 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"read needs the path of a file; got {type(path).__name__}.")
-    decimal = None if decimal is None else choose("--decimal", decimal, _DECIMAL_MARKS)
+    decimal = checked_decimal(decimal)
     try:
         grid = _load(Path(os.path.expanduser(path)), encoding, separator, decimal, sheet)
-        return _frame(grid, types, decimal, only)
+        return parsed_frame(grid, types, decimal, only)
     except DataError as error:
         if Path(path).name in str(error):
             raise
         raise DataError(f"{os.fspath(path)}: {error}") from error
 
 
+def checked_decimal(decimal: str | None) -> str | None:
+    return None if decimal is None else choose("--decimal", decimal, _DECIMAL_MARKS)
+
+
+def signature_of(path: Path) -> bytes:
+    if not path.is_file():  # A pipe can be read only once.
+        return b""
+    with path.open("rb") as file:
+        return file.read(4)
+
+
 def _load(
     path: Path, encoding: str | None, separator: str | None, decimal: str | None, sheet: str | int | None
 ) -> Grid:
     try:
-        size = path.stat().st_size
-        signature = b""
-        if path.is_file():  # A pipe can be read only once.
-            with path.open("rb") as file:
-                signature = file.read(4)
+        size, signature = path.stat().st_size, signature_of(path)
     except (OSError, ValueError) as error:
         raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
     ending = path.suffix.lower()
-    if signature == b"PAR1" or ending == ".parquet":
+    if signature == PARQUET_SIGNATURE or ending == ".parquet":
         return _read_parquet(path)
     if size > MAX_FILE_BYTES:
         raise LimitError(
@@ -107,7 +115,15 @@ def _read_parquet(path: Path) -> Grid:
             table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"The Parquet file is damaged: {error}") from error
-    kept = [at for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    return parquet_grid(table)
+
+
+def is_stored_index(label: str) -> bool:
+    return label.startswith("__index_level_")
+
+
+def parquet_grid(table: Any) -> Grid:
+    kept = [at for at, name in enumerate(table.column_names) if not is_stored_index(name)]
     if not kept or not table.num_rows:
         raise DataError("The file holds no table.")
     columns = [as_cells("", column) for column in table.select(kept).columns]
@@ -118,7 +134,7 @@ def _read_parquet(path: Path) -> Grid:
     return Grid(table.select(kept).column_names, columns, is_exact=True, index=index)
 
 
-def _frame(
+def parsed_frame(
     grid: Grid, types: Mapping[str, str] | None, decimal: str | None, only: Collection[str] | None
 ) -> pd.DataFrame:
     notes = list(grid.notes)

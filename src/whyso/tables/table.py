@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from whyso.tables.gram import Gram
+
 Kind = Literal["numeric", "binary", "categorical"]
 
 
@@ -53,6 +55,8 @@ class Table:
 
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    gram: Gram | None = None
+    """Of the many rows that these are a sample of, for a search that needs only correlations."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -62,13 +66,21 @@ class Table:
     def rows(self) -> int:
         return len(self.columns[0].values) if self.columns else 0
 
+    @property
+    def counted_rows(self) -> int:
+        """How many rows its evidence rests on."""
+        return self.rows if self.gram is None else self.gram.rows
+
     @cached_property
     def has_gaps(self) -> bool:
         return any(np.isnan(column.values.min(initial=0)) for column in self.columns)
 
     def take(self, rows: NDArray[np.intp]) -> "Table":
         """The given rows. Kinds and categories stay, even those that no longer occur."""
-        return replace(self, columns=tuple(c.with_values(c.values[rows]) for c in self.columns))
+        taken = Table(tuple(c.with_values(c.values[rows]) for c in self.columns), self.notes)
+        if vars(self).get("has_gaps") is False:
+            vars(taken)["has_gaps"] = False
+        return taken
 
     def complete_rows(self) -> "Table":
         """The rows that have no gap."""

@@ -31,10 +31,10 @@ class ConstraintMethod(Method):
             raise OptionError(f"alpha must be between 0 and 1; got {self.alpha!r}.")
         if self.depth is not None:
             whole_number("depth", self.depth)
-        self._tests()
+        self.tests()
 
     def prepare(self, table: Table) -> Plan:
-        outright, conditional = self._tests()
+        outright, conditional = self.tests()
         # A test that is cubic in the rows has a limit, and the search then reads a sample.
         rows, columns = min(table.rows, getattr(conditional, "max_rows", table.rows)), len(table.columns)
         plan = Plan(rows, 8 * columns * (12 * rows + 8 * columns))
@@ -50,14 +50,17 @@ class ConstraintMethod(Method):
         return replace(plan, notes=(note,)) if table.has_gaps else plan
 
     def search(self, task: Task) -> Finding:
-        tester = _TableTester(*self._tests(), task.table, task.rng)
+        tester = _TableTester(*self.tests(), task.table, task.rng)
         finding = self.search_with(tester, task)
         return finding if task.share == 1 else replace(finding, separations=None)
+
+    def reads_only_correlations(self, table: Table) -> bool:
+        return self.tests()[0].name == "gauss"
 
     @abstractmethod
     def search_with(self, tester: Tester, task: Task) -> Finding: ...
 
-    def _tests(self) -> tuple[Test, Test]:
+    def tests(self) -> tuple[Test, Test]:
         """The test for when nothing is given, and the test for when something is."""
         if isinstance(self.test, type):
             raise OptionError(
@@ -77,7 +80,7 @@ class _TableTester(Tester):
     def __init__(self, outright: Test, conditional: Test, table: Table, rng: Generator) -> None:
         self._outright = outright.on(table, rng)
         self._conditional = self._outright if conditional is outright else conditional.on(table, rng)
-        self._fewest_rows, self._rows = conditional.fewest_rows, table.rows
+        self._fewest_rows, self._rows = conditional.fewest_rows, table.counted_rows
         self._present = np.array([~np.isnan(c.values) for c in table.columns]) if table.has_gaps else None
 
     def __call__(self, x: Columns, y: Columns, given: Columns) -> Outcome:

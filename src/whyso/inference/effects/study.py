@@ -60,18 +60,20 @@ class Study:
     """On the monotonic clock."""
     of_sample: bool = False
     """Whether errors are for people with just these rows' covariates, and not for their population."""
+    cluster: Any = None
+    """Only while the call lasts. What is worked out later is worked out on this machine."""
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the fits, which come out the same when they are next needed."""
-        return vars(self) | {"_kept": {}}
+        return vars(self) | {"_kept": {}, "cluster": None}
 
     def once(self, key: Hashable, work: Callable[[Run], T]) -> T:
         if key not in self._kept:
             left = None if self.deadline is None else self.deadline - time.monotonic()
             if left is not None and left <= 0:
                 raise Stopped
-            with Run(self.jobs, left) as run:
+            with Run(self.jobs, left, self.cluster) as run:
                 self._kept[key] = run.call(lambda: work(run))
         result: T = self._kept[key]
         return result

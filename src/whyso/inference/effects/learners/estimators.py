@@ -12,7 +12,7 @@ from whyso.inference.effects.covariates import Singles
 from whyso.inference.effects.crossfitting import FOLDS, Indices, Task, in_proportion
 from whyso.inference.reweighting import Doubles
 from whyso.runtime.errors import OptionError
-from whyso.runtime.running import Run
+from whyso.runtime.running import Advance, Run, Work
 
 Model = Callable[[Singles], Doubles]
 """Predicts by row and arm."""
@@ -75,7 +75,7 @@ def fit_estimator(estimator: Any, task: Task, run: Run) -> Folded:
         by_arm = [fit_arm(rows[task.arms[rows] == arm]) for arm in range(len(task.shares))]
         return lambda features: np.column_stack([model(features) for model in by_arm])
 
-    return _folded(run.map(_fit_without(fit, task, run), np.unique(task.folds).tolist()), task)
+    return _folded(run.spread(_fit_without(fit, task), np.unique(task.folds).tolist()), task)
 
 
 def fit_trees(task: Task, run: Run) -> Folded | None:
@@ -119,13 +119,13 @@ def fit_trees(task: Task, run: Run) -> Folded | None:
 
         return model
 
-    without, folds = _fit_without(fit, task, run), np.unique(task.folds).tolist()
+    without, folds = _fit_without(fit, task), np.unique(task.folds).tolist()
     if len(folds) < 2:
         return None
-    first = without(folds[0])
+    first = without(folds[0], run, lambda _: None)
     if _use(_folded([first], task), task)[1] < _LEAST_GAIN:
         return None
-    folded = _folded([first, *run.map(without, folds[1:])], task)
+    folded = _folded([first, *run.spread(without, folds[1:])], task)
     factor, gain = _use(folded, task)
     return folded.scaled(factor) if gain >= _LEAST_GAIN else None
 
@@ -141,15 +141,11 @@ def _use(folded: Folded, task: Task) -> tuple[float, float]:
     return factor, factor * agreement / float(weights @ task.target**2)
 
 
-def _fit_without(
-    fit: Callable[[Indices], Model], task: Task, run: Run
-) -> Callable[[int], tuple[Model, Indices, Doubles]]:
-    pools = _thread_pools()
-
-    def without(fold: int) -> tuple[Model, Indices, Doubles]:
+def _fit_without(fit: Callable[[Indices], Model], task: Task) -> Work[int, tuple[Model, Indices, Doubles]]:
+    def without(fold: int, run: Run, _: Advance) -> tuple[Model, Indices, Doubles]:
         run.check()
         rows = np.flatnonzero(task.folds == fold)
-        with pools.limit(limits=1, user_api="openmp"):  # its sums change with the number of threads
+        with _thread_pools().limit(limits=1, user_api="openmp"):  # its sums change with the number of threads
             model = fit(np.flatnonzero(task.folds != fold))
             return model, rows, model(task.features[rows])
 
