@@ -206,11 +206,12 @@ def scores(task, learner):
 
 
 def table(tasks, numeric, draws, _=None, first=FIRST_SEED, only=None):
+    """Trees are left out on the digits, where ten classes make them slower than all the rest."""
     header("Task", "Learner", "Plain", *ESTIMATORS, "Oracle")
     for title, make in tasks.items():
         drawn = [make(np.random.default_rng(first + seed), numeric) for seed in range(draws)]
         for name, learner in learners(numeric).items():
-            if only is None or name in only:
+            if (only is None or name in only) and (title.startswith("Digits"), name) != (True, "trees"):
                 plain, *others = np.mean([scores(task, learner) for task in drawn], axis=0)
                 row(title, name, f"{plain:.1f}", *(f"{score - plain:+.1f}" for score in others))
 

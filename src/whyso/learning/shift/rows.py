@@ -111,7 +111,7 @@ def kernel_features(values: Floats, rank: int) -> Floats:
 def hats(values: Floats, quantiles: tuple[float, ...]) -> Floats:
     """A basis of the broken lines with knots at these quantiles. Each row adds up to 1."""
     knots = np.unique(np.quantile(values, quantiles))
-    return np.array([np.interp(values, knots, unit) for unit in np.eye(len(knots))]).T
+    return np.asarray(np.transpose([np.interp(values, knots, unit) for unit in np.eye(len(knots))]))
 
 
 def indicators(labels: Labels) -> Floats:
