@@ -94,7 +94,7 @@ def leading(values: Floats, count: int) -> Floats:
     """At most `count` principal components, largest first."""
     centred = values - values.mean(axis=0)
     if not centred.any():
-        return centred[:, :0]
+        return np.empty((len(values), 0))
     if len(centred) < centred.shape[1]:
         left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
         return np.asarray((left * sizes)[:, sizes > 1e-5 * sizes[0]][:, :count])
