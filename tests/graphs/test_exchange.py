@@ -111,6 +111,7 @@ def test_the_text_form_opens_under_any_ending(tmp_path, ending):
         ("dag { x -> m -> y; m [unobserved] w [u] w -> x }", "x -> y"),
         ("/* c */ strict digraph { a -> {b c}; c -> d [dir=back]; e }", "a -> b; a -> c; d -> c; e"),
         ("graph { a -- b }", "a -- b"),
+        ('digraph { charset=latin1; é -> b [lag=2]; b -> c [mark="--"] }', "é[t-2] -> b; b -- c"),
         ('digraph { edge [dir=none]; 0 [label="a"]; 1 [label="b"]; 0 -> 1 }', "a -- b"),
         (
             "digraph { a -> b [dir=both, arrowtail=none, arrowhead=normal]; b -> c [style=invis] }",
@@ -168,6 +169,17 @@ def test_a_latent_cause_reaches_identification():
     assert whyso.identify(bow, "P(y | do(x))").formula is None
     front_door = whyso.identify("dag { u [latent] u -> {x y} x -> m -> y }", "P(y | do(x))")
     assert str(front_door.formula) == str(whyso.identify("x -> m -> y; x <-> y", "P(y | do(x))").formula)
+
+
+def test_a_latent_cause_reaches_the_estimates(tmp_path):
+    path = written(tmp_path, "g.tetrad", "Graph Nodes:\nx;(u);y\n\nGraph Edges:\nu --> x\nu --> y\n")
+    u, first, second = np.random.default_rng(0).normal(size=(3, 300))
+    table = pd.DataFrame({"x": u + first > 0, "y": u + second > 0})
+    assert whyso.check(table, path).consistent
+    assert whyso.effect(table, "x", "y", graph=path).value == pytest.approx(0)
+    assert whyso.fit(table, path).ask("P(y=true | do(x=true))").value == pytest.approx(
+        table.y.mean(), abs=0.01
+    )
 
 
 def test_cycles_are_named_or_serve_as_a_skeleton_or_a_truth():

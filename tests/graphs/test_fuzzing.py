@@ -62,9 +62,10 @@ def many(letter, separator=" "):
         f"digraph {{ subgraph s {{{many('a')}}} subgraph s {{}} -> subgraph s {{}} }}",
         f"digraph {{ a [{many('k', '=1,')}=1] }}",
         f"dag {{ u [latent] u -> {{{many('a')}}} }}",
+        f"digraph {{ edge [label={'x' * 300_000}] {{{many('a')}}} -> b }}",
         "a" * (MAX_CHARACTERS + 1),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_short_texts_that_ask_for_too_much(text):
     with pytest.raises(LimitError):

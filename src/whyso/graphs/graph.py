@@ -60,11 +60,7 @@ class Graph:
             if kind is not None and stated_kind not in (None, kind):
                 raise GraphError(f"The text says that the graph is a {stated_kind}, but kind is {kind!r}.")
             kind = stated_kind or kind
-        elif (
-            len(shape := getattr(edges, "shape", ())) == 2
-            and shape[0] == shape[1] > 2
-            and not _has_marks(edges)
-        ):
+        elif _is_matrix(edges):
             raise GraphError("A matrix needs its convention. Use Graph.from_matrix(matrix, convention).")
         else:
             listed = [as_edge(edge) for edge in as_items(edges, "a graph as text or as a list of edges")]
@@ -396,9 +392,11 @@ def as_graph(graph: Any, build: type[Graph] = Graph) -> Graph:
     return build.from_dict(graph) if isinstance(graph, Mapping) else build(graph)
 
 
-def _has_marks(array: Any) -> bool:
-    """Whether a square array could be rows of (source, mark, target), as one of numbers cannot."""
-    return getattr(getattr(array, "dtype", None), "kind", "") in ("O", "U")
+def _is_matrix(array: Any) -> bool:
+    """Whether it is square and cannot be rows of (source, target) or of (source, mark, target)."""
+    shape: Any = getattr(array, "shape", ())
+    has_text = getattr(getattr(array, "dtype", None), "kind", "") in ("O", "U")
+    return len(shape) == 2 and shape[0] == shape[1] > 2 and not has_text
 
 
 def _is_networkx(graph: object) -> bool:

@@ -135,7 +135,8 @@ def _parser() -> "Lark":
 def _parse(text: str) -> Any:
     from lark import UnexpectedInput
 
-    parser, depth = _parser().parse_interactive(text), 0
+    parser: Any = _parser().parse_interactive(text)
+    depth = 0
     try:
         for token in parser.iter_parse():
             depth += (token.type == "OPEN") - (token.type == "CLOSE")

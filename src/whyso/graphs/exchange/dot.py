@@ -2,14 +2,16 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from tempfile import TemporaryFile
 from threading import Lock
 from typing import Any
 
-from whyso.graphs.edges import Edge
+from whyso.graphs.edges import Edge, as_edge
 from whyso.graphs.exchange.dot_size import check_size
 from whyso.graphs.exchange.sketch import Sketch, edge_with_ends, is_latent, node_names, stated_kind
+from whyso.graphs.limits import check_edges
 from whyso.runtime.errors import GraphError
 
 TITLE = "causes"
@@ -30,7 +32,7 @@ _ESCAPED = re.compile(r"\\[\\n]|&amp;|&#37;|&#8203;|&lt;U\+(10[0-9A-F]{4}|[0-9A-
 _UNESCAPES = {"\\\\": "\\", "\\n": "\n", "&amp;": "&", "&#37;": "%", "&#8203;": ""}
 _LAGS = re.compile(r"lags? ([0-9]{1,9}(?:, [0-9]{1,9})*)")
 _NODE_FIELDS = ("label", "shape", "latent", "unobserved", "observed")
-_EDGE_FIELDS = ("dir", "arrowhead", "arrowtail", "label", "tooltip", "style")
+_EDGE_FIELDS = ("dir", "arrowhead", "arrowtail", "label", "tooltip", "style", "mark", "lag")
 
 Fields = Mapping[str, str]
 
@@ -70,12 +72,15 @@ def read(text: str) -> Sketch:
         direction = "forward" if drawing.is_directed() else "none"
         try:
             nodes = {str(node): _fields(node, _NODE_FIELDS) for node in drawing.nodes_iter()}
-            arcs = [(str(arc[0]), str(arc[1]), _fields(arc, _EDGE_FIELDS)) for arc in drawing.edges_iter()]
+            arcs = [
+                (_text(arc[0]), _text(arc[1]), _fields(arc, _EDGE_FIELDS)) for arc in drawing.edges_iter()
+            ]
         except TypeError:
             raise GraphError("Graphviz cannot read a name that is empty or starts with %.") from None
         finally:
             drawing.close()
     names = {node: _ESCAPED.sub(_unescape, node) for node in nodes} if is_own else node_names(nodes)
+    check_edges(sum(_lags(fields).count(",") + 1 for _, _, fields in arcs))
     edges = [
         edge
         for tail, head, fields in arcs
@@ -108,20 +113,32 @@ def _parsed(text: str) -> Any:
     return drawing
 
 
+def _text(value: object) -> str:
+    """One copy, however many edges share it."""
+    return sys.intern(str(value))
+
+
 def _fields(item: Any, keys: tuple[str, ...]) -> Fields:
-    return {key: str(value) for key in keys if (value := item.attr[key]) and value != "\\N"}
+    return {key: _text(value) for key in keys if (value := item.attr[key]) and value != "\\N"}
 
 
 def _edges(tail: str, head: str, fields: Fields) -> list[Edge]:
-    """The edge as it is drawn, once for each lag in its label."""
+    """The edge as it is drawn, once for each of its lags."""
 
     def end(key: str, drawn_in: str) -> str:
         shape = fields.get(key, "normal") if fields["dir"] in (drawn_in, "both") else "none"
         return {"none": "-", "odot": "o"}.get(shape, ">")
 
-    lags = _LAGS.match(fields.get("label", fields.get("tooltip", "")))
+    lags = [int(lag) if re.fullmatch("[0-9]{1,9}", lag) else lag for lag in _lags(fields).split(", ")]
+    if "mark" in fields:  # as networkx writes the result of `to_networkx`
+        return [as_edge((tail, fields["mark"], head, lag)) for lag in lags]
     ends = end("arrowtail", "back") + end("arrowhead", "forward")
-    return [edge_with_ends(tail, ends, head, int(lag)) for lag in (lags[1] if lags else "0").split(", ")]
+    return [edge_with_ends(tail, ends, head, lag) for lag in lags]
+
+
+def _lags(fields: Fields) -> str:
+    labelled = _LAGS.match(fields.get("label", fields.get("tooltip", "")))
+    return fields.get("lag", labelled[1] if labelled else "0")
 
 
 def _unescape(match: re.Match[str]) -> str:

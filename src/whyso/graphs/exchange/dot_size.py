@@ -11,6 +11,9 @@ from whyso.runtime.errors import GraphError, LimitError
 MAX_ATTRIBUTES = 200
 """Graphviz gives every node and edge a slot for each attribute that any one of them has."""
 
+MAX_COPIED = 500_000_000
+"""Each node and edge is read with its own copy of a long name or default."""
+
 _TOKEN = re.compile(
     r'(?://[^\n]*|#[^\n]*|/\*.*?(?:\*/|\Z)|\s+)|("(?:\\.|[^"\\])*+"?|-[->]|(?:[\w.]|[^\x00-\x7f])+|.)',
     re.DOTALL,
@@ -31,7 +34,10 @@ def check_size(text: str) -> None:
     groups, keys, edges = [_Group()], set(), 0
     sizes: Counter[str] = Counter()  # A named subgraph keeps its nodes from one mention to the next.
     before, last, in_list, closed = "", "", False, False
+    longest, joined = 0, 0
     for token in _tokens(text):
+        joined = len(token) + (joined if "+" in (token, last) else 0)
+        longest = max(longest, joined)
         if closed and token != ";":
             raise GraphError("The DOT goes on after its graph has ended.")
         group, count = groups[-1], 0
@@ -66,6 +72,8 @@ def check_size(text: str) -> None:
         group.size, group.right, edges = group.size + count, group.right + count, edges + group.left * count
         check_edges(edges)
         before, last = last, token
+    if (edges + groups[0].size) * longest > MAX_COPIED:
+        raise LimitError(f"The DOT's nodes and edges, times its longest string, are over {MAX_COPIED:,}.")
 
 
 def _tokens(text: str) -> Iterator[str]:

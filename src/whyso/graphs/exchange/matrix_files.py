@@ -102,4 +102,5 @@ def _labelled(rows: list[list[str]]) -> tuple[list[str] | None, list[list[str]]]
 
 
 def _value(cell: str) -> float | None:
+    cell = cell.replace("−", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else _TRUTHS.get(cell.casefold())

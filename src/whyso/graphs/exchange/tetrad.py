@@ -65,7 +65,7 @@ def write(graph: Sketch) -> str:
     )
     lines = ["Graph Nodes:", ";".join(graph.nodes), "", "Graph Edges:"]
     for number, (source, mark, target, _) in enumerate(graph.edges, 1):
-        near, far = ENDS[mark]
+        near, far = ENDS[mark][0], ENDS[mark][1]
         lines.append(f"{number}. {source} {near.replace('>', '<')}-{far} {target}")
     if graph.unimplied_kind:
         lines += ["", "Graph Attributes:", f"Kind: {graph.kind}"]
