@@ -24,6 +24,7 @@ from whyso.cli import (
     testing,
     transits,
 )
+from whyso.display.pages.origin import typed
 from whyso.display.text import visible
 
 app = App(
@@ -60,7 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names may not fit the terminal's encoding
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with typed(sys.argv[1:] if arguments is None else arguments):
+            app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (whyso.WhysoError, CycloptsError) as error:
         message = "\n".join(map(visible, str(error).split("\n")))

@@ -50,7 +50,7 @@ def discover(
 
     Args:
         file: A CSV, TSV, Excel or Parquet file.
-        out: Write .svg, .png, .dot, .json, .csv, .tsv or .txt. Repeat it for several.
+        out: Write a report as .html, or .svg, .png, .dot, .json, .csv, .tsv or .txt. Repeat it for several.
         knowledge: A file of required and forbidden arrows, and tiers.
         skeleton: A graph, as a file or as text, whose links are to be oriented.
         hidden: Allow for common causes that were not measured.

@@ -63,7 +63,7 @@ def effect(
         placebo: Repeat the analysis where the effect is known to be 0.
         level: The confidence of the interval.
         hidden: A node of the diagram that was not measured. Repeat it for more.
-        out: Write the result as .json, each row's effect as .csv, or a picture as .png or .svg.
+        out: Write .json, a report as .html, each row's effect as .csv, or a picture as .png or .svg.
         plot: Which picture: overlap, balance, dose-response or subgroups. By default, all that apply.
         jobs: Threads to use; all cores by default.
         progress: Show a bar on standard error; by default, on a terminal.

@@ -47,7 +47,7 @@ def pair(
         y: Another column.
         method: classifier, or a classical method such as anm.
         model: A classifier saved by train-pairs.
-        out: Write .json, or a picture of both fits as .png or .svg. Repeat it for several.
+        out: Write .json, a report as .html, or a picture of both fits as .png or .svg. Repeat it for several.
         kinds: The file of the columns' types.
         time_limit: Seconds after which the remaining pairs are left undecided.
         jobs: Threads to use; all cores by default.

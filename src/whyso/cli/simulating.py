@@ -84,7 +84,7 @@ def demo(*, out: Path | None = None, json: Json = False, seed: Seed = 0) -> None
     """Find the causes in a simulated ecosystem, check them against the truth, and ask what if.
 
     Args:
-        out: Write the graph found as .svg, .png, .dot, .json, .csv, .tsv or .txt.
+        out: Write the graph found as .html, .svg, .png, .dot, .json, .csv, .tsv or .txt.
     """
     from whyso.discovery.result import check_ending
     from whyso.display.text import aligned_table

@@ -14,6 +14,7 @@ from whyso.discovery.series.lagging import column_name
 from whyso.discovery.series.memory import allowing_for_memory
 from whyso.discovery.series.window import pose_series
 from whyso.discovery.voting import vote
+from whyso.display.pages.origin import recorded
 from whyso.graphs.graph import Edge, Graph, as_skeleton
 from whyso.graphs.knowledge import as_knowledge
 from whyso.runtime.errors import LimitError, OptionError, whole_number
@@ -24,6 +25,7 @@ MOST_RESAMPLES = 10_000
 DESCRIBING_ROWS = 5_000
 
 
+@recorded
 def discover(
     data: Any,
     *,

@@ -14,6 +14,7 @@ from whyso.discovery.method import Method
 from whyso.discovery.separations import Separations
 from whyso.discovery.series.lagging import column_name
 from whyso.discovery.summary import display, headline
+from whyso.display.pages.origin import Origin
 from whyso.display.pictures import PICTURE_ENDINGS, EdgeStyle, save_picture
 from whyso.display.text import aligned_table, html_table
 from whyso.graphs.formats import ending, write_rows
@@ -25,7 +26,7 @@ from whyso.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-ENDINGS = (*PICTURE_ENDINGS, ".json", ".csv", ".tsv", ".txt")
+ENDINGS = (*PICTURE_ENDINGS, ".html", ".json", ".csv", ".tsv", ".txt")
 _SHOWN_IN_PYTHON = 60
 
 
@@ -64,6 +65,7 @@ class Discovery:
     _contexts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     lags: int = 0
     """For a series, the longest lag that was searched."""
+    _origin: Origin = field(default_factory=Origin, compare=False)
 
     @property
     def generator(self) -> Any:
@@ -158,13 +160,22 @@ class Discovery:
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
 
+    def report(self, path: PathLike) -> None:
+        """Write one offline HTML page: the findings, the graph and each edge's evidence."""
+        from whyso.discovery.page import discovery_page
+        from whyso.display.pages.page import write_page
+
+        write_page(discovery_page(self), path)
+
     def save(self, path: PathLike) -> None:
-        """Write JSON, CSV, TSV, the graph's text form (.txt), DOT, SVG or PNG, as the ending says."""
+        """Write HTML, JSON, CSV, TSV, the graph's text form (.txt), DOT, SVG or PNG, as the ending says."""
         suffix = check_ending(path)
         if suffix in PICTURE_ENDINGS:
             save_picture(self.graph, path, self._styles())
         elif suffix == ".txt":
             self.graph.save(path)
+        elif suffix == ".html":
+            self.report(path)
         elif suffix == ".json":
             write_bytes(path, f"{self.to_json()}\n".encode())
         else:

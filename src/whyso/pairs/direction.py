@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from whyso.display.pages.origin import recorded
 from whyso.pairs.batches import as_pairs, measure_each
 from whyso.pairs.classifier import PairClassifier
 from whyso.pairs.judge import Classical, Judge, Ruling
@@ -16,6 +17,7 @@ _UNMEASURED = Ruling("undecided", 0.0, (0.25,) * 4)
 _OUT_OF_TIME = ("The time limit came before this pair was measured.",)
 
 
+@recorded
 def direction(
     x: Any, y: Any, *, method: Choice = "classifier", types: Types = None, seed: int = 0
 ) -> Direction:

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.formats import ending
 from whyso.pairs.network import CLASSES
@@ -29,8 +30,8 @@ def logistic(log_odds: float) -> float:
 
 
 def check_ending(path: PathLike) -> None:
-    if ending(path) not in (".json", ".png", ".svg"):
-        raise OptionError(f"A direction can be saved as .json, .png or .svg; got {str(path)!r}.")
+    if ending(path) not in (".json", ".html", ".png", ".svg"):
+        raise OptionError(f"A direction can be saved as .json, .html, .png or .svg; got {str(path)!r}.")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Direction:
     notes: tuple[str, ...]
     _chances: tuple[float, ...]
     _pair: Pair = field(compare=False)
+    _origin: Origin = field(default_factory=Origin, compare=False)
 
     @property
     def probabilities(self) -> dict[str, float]:
@@ -73,9 +75,18 @@ class Direction:
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
 
+    def report(self, path: PathLike) -> None:
+        """Write one offline HTML page: the verdict, and the fit in each direction."""
+        from whyso.display.pages.page import write_page
+        from whyso.pairs.page import pair_page
+
+        write_page(pair_page(self), path)
+
     def save(self, path: PathLike) -> None:
-        """Write .json, or as .png or .svg a picture of both fits and their residuals."""
+        """Write .json, the report as .html, or as .png or .svg a picture of both fits and their residuals."""
         check_ending(path)
+        if ending(path) == ".html":
+            return self.report(path)
         if ending(path) == ".json":
             return write_bytes(path, f"{self.to_json()}\n".encode())
         from whyso.display.fits import fits_picture

@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from whyso.dependence.choosing import chosen_columns
+from whyso.display.pages.origin import recorded
 from whyso.graphs.edges import as_name, spell
 from whyso.inference.answer import Answer
 from whyso.inference.asking import checked_level
@@ -37,6 +38,7 @@ _FEWEST_UNITS = 6
 _FEW_CLUSTERS = 30
 
 
+@recorded
 def effect(
     data: Any,
     treatment: str,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.edges import spell
 from whyso.graphs.formats import ending
@@ -45,6 +46,7 @@ class Effect(Answer):
     _levels: Mapping[str, Answer] = field(hash=False)
     _within: Mapping[str, Answer] = field(hash=False)
     _details: Details = field(compare=False)
+    _origin: Origin = field(default_factory=Origin, compare=False)
 
     @property
     def individual(self) -> "pd.Series[float]":
@@ -118,11 +120,20 @@ class Effect(Answer):
             raise OptionError(f"There is no picture of {wanted[0]}: it needs {need}.")
         return pictures.effect_figure(f"The effect of {self.treatment} on {self.outcome}", panels)
 
+    def report(self, path: PathLike) -> None:
+        """Write one offline HTML page: the estimate, what it rests on, and its checks."""
+        from whyso.display.pages.page import write_page
+        from whyso.inference.effects.page import effect_page
+
+        write_page(effect_page(self), path)
+
     def save(self, path: PathLike, kind: str | None = None) -> None:
-        """Write .json, the individual effects as .csv, or as .png or .svg the picture `plot(kind)`."""
+        """Write .json, .html, the individual effects as .csv, or as .png or .svg the picture `plot(kind)`."""
         from whyso.display.plotting import figure_content
 
         check_ending(path, kind)
+        if ending(path) == ".html":
+            return self.report(path)
         if ending(path) in (".png", ".svg"):
             return write_bytes(path, figure_content(self.plot(kind), ending(path)[1:]))
         text = f"{self.to_json()}\n" if ending(path) == ".json" else self.predict().to_csv(index=False)
@@ -198,7 +209,7 @@ class Effect(Answer):
 
 
 def check_ending(path: PathLike, kind: str | None) -> None:
-    endings = (".png", ".svg") if kind else (".json", ".csv", ".png", ".svg")
+    endings = (".png", ".svg") if kind else (".json", ".csv", ".png", ".svg", ".html")
     if kind:
         choose("The picture", kind, _PICTURES)
     if ending(path) not in endings:

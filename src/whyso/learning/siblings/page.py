@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from whyso.learning.siblings.result import Denoised
 
 _DRAWN, _LISTED, _STRETCHES = 4, 500, 300
+_KEY = [("p0", "measured"), ("p1", "predicted from the siblings")]
 _CLOCKS = {"rows": "Row", "days": "Days since the first row", "": "Time"}
 
 
@@ -26,7 +27,7 @@ def denoising_page(result: "Denoised") -> Page:
         typical = "the median target" if len(known) > 1 else "it"
         lead += f" The scatter of {typical} {_change(known.median())}."
     if len(known) > 1:
-        for extreme, at in (("Most", known.idxmax()), ("Least", known.idxmin())):
+        for extreme, at in (("Most", int(np.nanargmax(falls))), ("Least", int(np.nanargmin(falls)))):
             wording = "{extreme} helped was {}, whose scatter {change}."
             findings.append(phrase(wording, table["target"][at], extreme=extreme, change=_change(known[at])))
     window = f"all within {reach:.4g} {unit or 'in time'} of it" if reach else "that row"
@@ -48,7 +49,7 @@ def denoising_page(result: "Denoised") -> Page:
         lead=lead,
         findings=findings,
         assumptions=[
-            "The siblings share the targets' errors and none of their signal. A signal that they share is removed.",
+            "The siblings share the targets' errors and none of their signal. A shared signal is removed.",
             "The errors add to the signal, and are independent of it.",
             "Less scatter is no proof of a truer signal: a slow one can be partly absorbed.",
         ],
@@ -59,8 +60,8 @@ def denoising_page(result: "Denoised") -> Page:
         notes=result.notes,
         origin=result._origin,
         contents=f"This file holds the targets' names, their scatter and the notes above. For up to {_DRAWN} "
-        f"targets it holds the rounded range of the values in each of {_STRETCHES} stretches of time, which for "
-        "a short series is nearly the series itself.",
+        f"targets it holds the rounded range of the values in each of {_STRETCHES} stretches of time, "
+        "which for a short series is nearly the series itself.",
     )
 
 
@@ -71,24 +72,18 @@ def _change(fall: float) -> str:
 def _target(result: "Denoised", at: int) -> Section:
     values, systematics = result._targets.values[:, at], result._systematics[:, at]
     signal, times, clock = values - systematics, result._timing.times, _CLOCKS[result._timing.unit]
-    name = phrase("{}", result._targets.names[at])
-    before = _ranges(name, clock, times, {"range": values, "fit": systematics + np.nanmean(signal)})
-    figures = [
-        Figure(
-            "As measured", before._replace(key=[("p0", "measured"), ("p1", "predicted from the siblings")])
-        ),
-        Figure("Cleaned", _ranges(name, clock, times, {"range": signal}), "On a scale of its own."),
-    ]
-    return Section(name, figures=figures)
+    before = _ranges("As measured", clock, times, {"p0": values, "p1": systematics + np.nanmean(signal)})
+    after = _ranges("Cleaned, on a scale of its own", clock, times, {"p0": signal})
+    figures = [Figure("", before._replace(key=_KEY)), Figure("", after)]
+    return Section(phrase("{}", result._targets.names[at]), figures=figures)
 
 
-def _ranges(name: str, clock: str, times: Floats, series: dict[str, Floats]) -> Plot:
+def _ranges(label: str, clock: str, times: Floats, series: dict[str, Floats]) -> Plot:
     """The least and the greatest in each stretch of time, since a sample of the rows would miss a dip."""
     frame, paths = Frame(Scale.around(times), Scale.around(*series.values())), []
     for style, values in series.items():
         rows = pd.DataFrame({"time": times, "value": values}).dropna()
         groups = rows.groupby((frame.x.share(rows["time"]) * _STRETCHES).astype(int))
-        ends = ["mean", "mean"] if style == "fit" else ["min", "max"]
-        low, high = (groups["value"].agg(end).to_numpy() for end in ends)
-        paths.append((style, frame.strokes(groups["time"].mean().to_numpy(), low, high)))
-    return Plot(name, clock, *frame, paths)
+        low, high = (groups["value"].agg(end).to_numpy() for end in ("min", "max"))
+        paths.append((f"range {style}", frame.strokes(groups["time"].mean().to_numpy(), low, high)))
+    return Plot(label, clock, *frame, paths)
