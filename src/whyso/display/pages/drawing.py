@@ -13,6 +13,8 @@ from whyso.graphs.exchange.dot import attributes, digraph
 
 _LETTER, _LEADING, _POINTS = 13, 16, 72
 _MOST_LAYERED = 110
+_MOST_ROUTED = 250
+"""Leading edges round more boxes than this takes too long."""
 _ENDS = {
     "->": ("none", "normal"),
     "--": ("none", "none"),
@@ -60,6 +62,7 @@ def laid_out(edges: Sequence[Edge], minor: Sequence[Edge]) -> Drawing:
         "graph [layout=dot, nodesep=0.3, ranksep=0.5]"
         if is_layered
         else 'graph [layout=neato, mode=sgd, overlap=vpsc, sep="+10"]',
+        f'graph [splines={len(names) <= _MOST_ROUTED and len(every) <= 3 * _MOST_ROUTED}, esep="+4"]',
         'node [shape=box, fixedsize=true, label=""]',
         "edge [dir=both, arrowsize=0.8, fontsize=11]",
     ]

@@ -89,10 +89,12 @@ def _lead(effect: "Effect", level: str) -> str:
         wording += " is estimated to {verb} {outcome} by <b>{size}</b>"
     else:
         wording += " does not change {outcome}"
+    wording += " on average, if the assumptions hold."
+    if effect.interval != effect.bounds or effect.value:
+        wording += " The {level} interval of the change is {low} to {high}."
     low, high, bottom, top = (_figure(effect, end) for end in (*effect.interval, *effect.bounds))
     return phrase(
-        wording
-        + " on average, if the assumptions hold. The {level} interval of the change is {low} to {high}.",
+        wording,
         *(effect.treatment, contrast.start.label, contrast.end.label),
         low=low,
         high=high,
@@ -124,7 +126,7 @@ def _findings(effect: "Effect") -> Iterator[str]:
         )
     elif effect.status == "assumed":
         bottom, top = (_figure(effect, end) for end in effect.bounds)
-        yield f"The value needs more than the diagram. By that alone, it lies between {bottom} and {top}."
+        yield f"It assumes {effect.assumption}. Without that, the effect lies between {bottom} and {top}."
     if effect.sensitivity and effect.sensitivity.interval_robustness:
         yield (
             f"A hidden cause could erase the effect if it explained {effect.sensitivity.robustness:.1%} "

@@ -21,7 +21,8 @@ def denoising_page(result: "Denoised") -> Page:
     table, reach, unit = result.table, result.exclude_within, result._timing.unit
     falls = 1 - table["after"] / table["before"].where(table["before"] > 0)
     known, targets = falls.dropna(), counted(len(table), "target")
-    lead = phrase("Errors shared with the siblings were removed from {targets}.", targets=targets)
+    cleaned = counted(sum(fit is not None for fit in result._fits), "target")
+    lead = f"Errors shared with the siblings were removed from {cleaned}."
     findings = []
     if len(known):
         typical = "the median target" if len(known) > 1 else "it"
@@ -32,7 +33,7 @@ def denoising_page(result: "Denoised") -> Page:
             findings.append(phrase(wording, table["target"][at], extreme=extreme, change=_change(known[at])))
     window = f"all within {reach:.4g} {unit or 'in time'} of it" if reach else "that row"
     findings += [
-        f"Each row was predicted by a fit that left out {window}, which protects a signal that brief.",
+        f"Each row was predicted by a fit that left out {window}.",
         *["The time limit cut the work short."] * (not result.is_complete),
     ]
     rows = [
