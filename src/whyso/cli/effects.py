@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import whyso
 from whyso.cli.asking import Hidden, Progress
-from whyso.cli.options import Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, show
 
 Names = Annotated[tuple[str, ...], Parameter(show_default=False, consume_multiple=True)]
 
@@ -41,6 +41,7 @@ def effect(
     jobs: int | None = None,
     progress: Progress = None,
     time_limit: float | None = None,
+    cluster: Cluster = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
     """Estimate the effect of a treatment on an outcome.
@@ -116,6 +117,7 @@ def effect(
         jobs=jobs,
         progress=progress,
         time_limit=time_limit,
+        cluster=cluster,
     )
     if out is not None:
         result.save(out, plot)

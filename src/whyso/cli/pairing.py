@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, show
 from whyso.display.text import aligned_table
 from whyso.runtime.errors import suggestion
 from whyso.runtime.files import write_bytes
@@ -37,6 +37,7 @@ def pair(
     time_limit: Annotated[float | None, _OfBatch] = None,
     jobs: Annotated[int | None, _OfBatch] = None,
     progress: Annotated[_Progress, _OfBatch] = None,
+    cluster: Annotated[Cluster, _OfBatch] = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
     """Tell which of two columns causes the other.
@@ -66,7 +67,9 @@ def pair(
                 "A ChaLearn file takes no column names or reading options, and its --out must be .json."
             )
         pairs = whyso.read_pairs(file, kinds=kinds, seed=seed).pairs
-        results = whyso.directions(pairs, method=chosen, jobs=jobs, progress=progress, time_limit=time_limit)
+        results = whyso.directions(
+            pairs, method=chosen, jobs=jobs, progress=progress, time_limit=time_limit, cluster=cluster
+        )
         return _report_batch(dict(zip(pairs, results, strict=True)), json, out)
     for path in out:
         check_ending(path)

@@ -35,7 +35,7 @@ class Gauss(Test):
         return given + 4
 
     def on(self, table: Table, rng: Generator) -> Tester:
-        streamed = table.gram and (table.gram.correlation(table.names), table.gram.rows)
+        streamed = None if table.gram is None else (table.gram.correlation(table.names), table.gram.rows)
         return _PartialCorrelation(self, [column.numbers for column in table.columns], np.asarray, streamed)
 
 

@@ -43,6 +43,7 @@ def directions(
     jobs: int | None = None,
     progress: bool | None = None,
     time_limit: float | None = None,
+    cluster: Any = None,
 ) -> list[Direction]:
     """`direction` for each of many pairs, in one batch and in their order.
 
@@ -51,8 +52,9 @@ def directions(
         jobs: Threads to use; all cores by default.
         progress: Whether to show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which the pairs not yet begun are left undecided, with a note.
+        cluster: A `distributed.Client`, or a scheduler's address, whose workers measure the pairs.
     """
-    judge, run = as_judge(method), Run(jobs, time_limit)
+    judge, run = as_judge(method), Run(jobs, time_limit, cluster)
     checked = as_pairs(pairs, types, seed)
     if time_limit is not None:
         run.call(judge.warm_up)

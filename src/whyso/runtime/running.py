@@ -79,7 +79,7 @@ class Run:
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """`work` on each item, in parallel. Inside another `map` it runs in place."""
-        if self.jobs == 1 or len(items) == 1 or getattr(self._thread, "is_worker", False):
+        if self.jobs == 1 or len(items) < 2 or getattr(self._thread, "is_worker", False):
             return [work(item) for item in items]
 
         def as_worker(item: T) -> R:

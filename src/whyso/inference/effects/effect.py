@@ -30,7 +30,7 @@ from whyso.inference.effects.study import Study
 from whyso.inference.reweighting import Reweighting
 from whyso.runtime.errors import DataError, OptionError, QueryError, choose, positive_number, whole_number
 from whyso.runtime.progress import progress_bar
-from whyso.runtime.running import Run, Stopped, one_blas_thread
+from whyso.runtime.running import Run, Stopped, one_blas_thread, open_cluster
 from whyso.tables.sources import is_pandas
 from whyso.tables.table import Table
 
@@ -62,6 +62,7 @@ def effect(
     jobs: int | None = None,
     progress: bool | None = None,
     time_limit: float | None = None,
+    cluster: Any = None,
 ) -> Effect:
     """Estimate how much the outcome changes when the treatment is changed.
 
@@ -90,6 +91,7 @@ def effect(
         jobs: Threads to use; all cores by default.
         progress: Whether to show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which to fall back on linear learners.
+        cluster: A `distributed.Client`, or a scheduler's address, whose workers fit the folds.
     """
     level, seed, jobs = checked_level(level), whole_number("seed", seed), Run(jobs).jobs
     deadline = None if time_limit is None else time.monotonic() + positive_number("time_limit", time_limit)
@@ -122,14 +124,20 @@ def effect(
     cause, response = analysis.sample.columns(roles[:2])
     asked, notes = contrasts(cause, response, contrast, event, is_on_treated), _notes(analysis, table)
     _check_design(analysis, asked[-1])
-    with one_blas_thread(), progress_bar("Estimating", progress) as advance:
+    with (
+        open_cluster(cluster) as study.cluster,
+        one_blas_thread(),
+        progress_bar("Estimating", progress) as advance,
+    ):
         try:
             result = _estimated(analysis, asked, placebo, index, advance)
         except Stopped:
-            analysis = analysis.on(outcome_learner="linear", treatment_learner="linear", deadline=None)
+            analysis = analysis.on(
+                outcome_learner="linear", treatment_learner="linear", deadline=None, cluster=None
+            )
             result = _estimated(analysis, asked, placebo, index, advance)
             notes.append("Stopped at the time limit, so the learners are linear.")
-    study.deadline = None
+    study.deadline = study.cluster = None
     return result.noting(notes)
 
 
