@@ -131,6 +131,24 @@ def test_a_fault_is_named_by_its_row_in_the_file(frame, saved, value, shown):
         whyso.discover(saved(frame))
 
 
+def test_any_stored_type_is_read_as_in_a_whole_file(frame, tmp_path):
+    counts = (100 * frame["a"].abs()).to_numpy().astype(int)
+    stored = pa.table(
+        {
+            "single": frame["b"].to_numpy("f4"),
+            "unsigned": counts.astype("u8"),
+            "span": pa.array(counts).cast(pa.duration("s")),
+            "exact": pa.array(frame["c"]).cast(pa.decimal128(12, 3), safe=False),
+            "view": pa.array(np.where(frame["c"] > 0, "up", "down")).cast(pa.string_view()),
+            "nested": [[1]] * ROWS,
+            "empty": pa.nulls(ROWS),
+        }
+    )
+    pq.write_table(stored, path := tmp_path / "types.parquet", row_group_size=7_000)
+    table, whole = sampled(path)[0], whyso.tables.checking.as_table(path)
+    assert [(c.name, c.kind) for c in table.columns] == [(c.name, c.kind) for c in whole.columns]
+
+
 def test_a_damaged_file_is_refused(frame, saved):
     path = saved(frame)
     content = bytearray(path.read_bytes())

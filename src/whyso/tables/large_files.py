@@ -29,6 +29,8 @@ MOST_CELLS_WHOLE = 50_000_000
 """A fixed number, and not a share of the memory, so that every machine gives the same result."""
 BATCH_CELLS = 2_000_000
 _BUFFER_BYTES = 1 << 16
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+"""Arrow cannot take rows from a view."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,10 @@ class LargeFile:
         rows = rows or max(BATCH_CELLS // len(self.columns), 1)
         try:
             with _opened(self.path) as file:
-                yield from file.iter_batches(rows, use_threads=False)
+                plain = pa.schema(f.with_type(_WITHOUT_VIEWS.get(f.type, f.type)) for f in file.schema_arrow)
+                is_plain = plain == file.schema_arrow
+                for batch in file.iter_batches(rows, use_threads=False):
+                    yield batch if is_plain else batch.cast(plain)
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"{self.path}: The Parquet file is damaged: {error}") from error
 

@@ -127,7 +127,7 @@ def _plain(cells: Any) -> Any:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type
-    if pa.types.is_string(kind) or pa.types.is_string_view(kind):
+    if pa.types.is_string(kind):
         return cells.cast(pa.large_string())
     if pa.types.is_integer(kind) and kind != pa.uint64():
         return cells.cast(pa.int64())
