@@ -177,3 +177,87 @@ def test_command_line(tmp_path, capsys):
 def test_bad_options(options, words):
     with pytest.raises(whyso.WhysoError, match=words):
         discover(follows(), **options)
+
+
+def test_running_totals_make_no_seasons_and_keep_their_causes():
+    rng = np.random.default_rng(2)
+    table = follows(steps=500, lag=1)
+    table["y"] = np.exp(table.y).cumsum()
+    for name in "abc":
+        table[name] = (rng.exponential(size=500) * (rng.random(500) < 0.1)).cumsum()
+    found = discover(table)
+    assert between(found) == {"x[t-1] -> y"}
+    assert not any("seasons of" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("lags", [2, None])
+def test_labels_that_share_a_season_have_only_their_true_link(lags):
+    rng, wave = np.random.default_rng(0), 2 * np.sin(np.arange(600) * np.pi / 12)
+    table = pd.DataFrame({name: wave + rng.normal(size=600) > 0 for name in "abc"})
+    table["d"] = pd.cut(wave + 3 * table.a + rng.normal(size=600), 3, labels=list("qrp")).astype(str)
+    found = discover(table, lags=lags)
+    assert {edge.pair for edge in found.graph.edges if edge.source != edge.target} == {("a", "d", 0)}
+    assert found.kinds["d"] == "categorical"
+
+
+def test_a_sensor_that_saturates_does_not_reverse_the_arrows():
+    table, truth = blurred(1, steps=1000, error=0.1)
+    table = -np.exp(-0.7 * table / table.std())
+    assert table.skew().mean() < -0.2
+    assert whyso.compare(discover(table), truth).recall == 1
+
+
+def test_a_long_series_shows_a_link_too_faint_for_its_sketch():
+    assert between(discover(follows(steps=12_000, effect=lambda x: 0.05 * x))) == {"x[t-2] -> y"}
+
+
+def test_rows_sorted_in_batches_or_by_a_sum_are_not_a_series():
+    table, _ = whyso.simulate(6, 600, "linear", degree=3, seed=0)
+    expected, key = discover(table, lags=None).to_dict(), table.columns[2]
+    for rows in (
+        pd.concat([table[:300].sort_values(key), table[300:].sort_values(key)]),
+        pd.concat([table[:580].sort_values(key), table[580:]]),
+        table.iloc[np.argsort((table / table.std()).sum(axis=1))],
+    ):
+        assert discover(rows, lags=None).to_dict() == expected
+
+
+def test_a_model_takes_time_and_unit_from_the_discovery(tmp_path):
+    parts = [follows(2 * site, 100).assign(site=site, when=range(100)) for site in range(3)]
+    table = pd.concat(parts).sample(frac=1, random_state=0)
+    found = discover(table, lags=2, time="when", unit="site")
+    expected = whyso.fit(table, found.graph, time="when", unit="site").sample(5)
+    data, graph, model = (str(tmp_path / name) for name in ("data.csv", "found.json", "model.whyso"))
+    table.to_csv(data, index=False)
+    found.save(graph)
+    assert main(["fit", data, "--graph", graph, "--out", model]) == 0
+    for inherited in (whyso.fit(table, found), whyso.load(model)):
+        assert np.allclose(inherited.sample(5), expected)
+
+
+def test_pictures_can_be_unrolled(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follows().to_csv("data.csv", index=False)
+    command = ["discover", "data.csv", "--resamples", "0", "--unrolled", "--out", "g.dot", "--out", "g.json"]
+    assert main(command) == 2
+    assert main([*command, "--lags", "2"]) == 0
+    assert '"x[t-2]" -> "y[t]"' in (tmp_path / "g.dot").read_text()
+
+
+def test_an_option_that_a_method_lacks_names_only_real_options(capsys):
+    assert main(["discover", "data.csv", "--method", "cgnn", "--depth", "1"]) == 2
+    assert "--steps" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [{"skeleton": "x1 -- x2"}, {"experiments": ["a", "b"] * 200}])
+def test_memory_that_cannot_be_allowed_for_is_noted(options):
+    table = unlinked("random walks", 0, 400, 3)
+    for rows, is_noted in ((table, True), (table.sample(frac=1, random_state=0), False)):
+        assert any("rows above" in note for note in discover(rows, lags=None, **options).notes) == is_noted
+
+
+def test_a_label_that_only_names_the_unit_has_no_links():
+    table = follows().assign(site=np.arange(600) // 200, region=np.repeat(list("aab"), 200))
+    found = discover(table, unit="site")
+    assert not any("region" in edge.pair for edge in found.graph.edges)
+    assert any("unit alone explain 'region'" in note for note in found.notes)

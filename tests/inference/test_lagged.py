@@ -181,3 +181,11 @@ def test_the_command_reads_the_time_and_writes_each_format(tmp_path, monkeypatch
     assert "lowering x by 2" in (tmp_path / "r.svg").read_text()
     assert main([*command, "x"]) == 2
     assert "NAME+=SHIFT" in capsys.readouterr().err
+
+
+def test_the_band_of_a_curved_response_allows_for_the_sample_of_histories():
+    # y is nearly exact, so the only doubt is in the mean of x, on which (x + 1)² - x² depends.
+    data = series(lambda x, y, t, u, v: (0.5 * x + u, x**2 + 0.01 * v))
+    step = whyso.fit(data, "x[t-1] -> x; x[t-1] -> y").response({"x": Shift(0.1)}, steps=1)["y"].iloc[1]
+    error_of_mean = 2 / 600**0.5
+    assert step["high"] - step["low"] == pytest.approx(2 * 1.96 * 0.2 * error_of_mean, rel=0.4)

@@ -10,6 +10,8 @@ from whyso.cli.options import Json, Reading, Seed, check_outputs, report, show
 
 Hidden = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Progress = Annotated[bool | None, Parameter(negative="--no-progress")]
+Time = Annotated[str | None, Parameter(help="In a series, the column that tells the time.")]
+Unit = Annotated[str | None, Parameter(help="In a series, the column that tells units or runs apart.")]
 
 _AS_FOUND = Reading()
 _MODEL_ENDINGS = (".whyso", ".bif", ".bif.gz")
@@ -54,7 +56,7 @@ def ask(
     if not is_model and graph is None:
         raise whyso.OptionError("A table needs --graph. To find one: whyso discover FILE --out graph.json")
     options = {"hidden": hidden, "seed": seed, "jobs": jobs, "progress": progress}
-    model = whyso.load(file) if is_model else _fitted(file, graph, reading, **options)
+    model = whyso.load(file) if is_model else fitted(file, graph, reading, **options)
     answer = model.ask(query, assume=assume, level=level).noting(model.notes)
     report(answer, json=json, out=out, inputs=[file, graph or file])
 
@@ -66,13 +68,15 @@ def fit(
     graph: str,
     out: Path | None = None,
     hidden: Hidden = (),
+    time: Time = None,
+    unit: Unit = None,
     json: Json = False,
     seed: Seed = 0,
     jobs: int | None = None,
     progress: Progress = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
-    """Fit a diagram to a table, to save as a model for `whyso ask`.
+    """Fit a diagram to a table, to save as a model for `whyso ask` or `whyso respond`.
 
     Args:
         file: A CSV, TSV, Excel or Parquet file.
@@ -85,15 +89,18 @@ def fit(
     check_outputs([out], [file, graph])
     if out is not None and not out.name.lower().endswith(_MODEL_ENDINGS):
         raise whyso.OptionError(f"A model is saved as .whyso or .bif; got {str(out)!r}.")
-    model = _fitted(file, graph, reading, hidden=hidden, seed=seed, jobs=jobs, progress=progress)
+    model = fitted(
+        file, graph, reading, hidden=hidden, time=time, unit=unit, seed=seed, jobs=jobs, progress=progress
+    )
     if out is not None:
         model.save(out)
     show(model.to_json() if json else model)
 
 
-def _fitted(file: Path, graph: str | None, reading: Reading, **options: Any) -> "whyso.Model":
+def fitted(
+    file: Path, graph: str | None, reading: Reading, **options: Any
+) -> "whyso.Model | whyso.LaggedModel":
     from whyso.graphs.graph import as_graph
 
-    diagram = as_graph(graph)
-    measured = [node for node in diagram.nodes if node not in options["hidden"]]
-    return whyso.fit(reading.read(file, measured), diagram, **options)
+    measured = [node for node in as_graph(graph).nodes if node not in options.get("hidden", ())]
+    return whyso.fit(reading.read(file, measured), graph, **options)

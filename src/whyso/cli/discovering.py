@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Json, Reading, Seed, check_outputs, report, show
+from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, report, show
 
 _AS_FOUND = Reading()
 _OfMethod = Parameter(group="Tuning the method")
@@ -28,12 +28,14 @@ def discover(
     lags: Annotated[str | None, _OfSeries] = None,
     time: Annotated[str | None, _OfSeries] = None,
     unit: Annotated[str | None, _OfSeries] = None,
+    unrolled: Annotated[bool, _OfSeries] = False,
     method: str = "auto",
     resamples: int = 16,
     time_limit: float | None = None,
     seed: Seed = 0,
     jobs: int | None = None,
     progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None,
+    cluster: Cluster = None,
     penalty: Annotated[float | None, _OfMethod] = None,
     rows: Annotated[int | None, _OfMethod] = None,
     score: Annotated[str | None, _OfMethod] = None,
@@ -59,7 +61,9 @@ def discover(
         lags: The most steps that an effect may take, or auto.
         time: The column that tells the time. By default one of dates, or else the order of the rows.
         unit: The column that tells apart several runs, sites or subjects.
-        method: auto, boss, ges, lingam, cam, cgnn, pairwise, pc or fci.
+        unrolled: In pictures, draw a column for each time step.
+        method: auto, boss, ges, lingam, cam, cgnn, pairwise, pc or fci. For a series, also granger, pcmci,
+            pcmci+ or var-lingam.
         resamples: Searches on half the rows, which give the confidence. 0 for none.
         time_limit: Seconds after which to return the best so far.
         jobs: Threads to use; all cores by default.
@@ -68,8 +72,8 @@ def discover(
         rows: For auto: the most rows that one search reads.
         score: For boss: linear, spline or categorical.
         restarts: For boss: how often to disturb the best order and climb again.
-        test: For pc and fci: kernel, gauss, rank, chi2, g, mi, hsic or kci.
-        alpha: For pc and fci: a p-value above this removes a link.
+        test: For pc, fci and pcmci: kernel, gauss, rank, chi2, g, mi, hsic or kci.
+        alpha: For pc, fci, pcmci and granger: a p-value above this removes a link.
         depth: For pc and fci: the most columns to condition on.
         algorithm: For lingam: direct or ica.
         neighbours: For cam: the candidate causes that screening keeps for each column.
@@ -77,6 +81,7 @@ def discover(
     """
     from whyso.discovery.catalogue import named_method
     from whyso.discovery.result import check_ending
+    from whyso.display.pictures import PICTURE_ENDINGS
 
     for path in out:
         check_ending(path)
@@ -94,7 +99,10 @@ def discover(
         neighbours=neighbours,
         refine=refine,
     )
-    table = reading.read(file)
+    pictures = [path for path in out if path.suffix.lower() in PICTURE_ENDINGS]
+    if unrolled and not (pictures and (lags or time or unit or chosen.needs_lags)):
+        raise whyso.OptionError("--unrolled needs --lags, and a picture such as --out graph.svg.")
+    table = reading.open(file)
     by_label = _targets(targets, table.columns)
     found = whyso.discover(
         table,
@@ -112,11 +120,12 @@ def discover(
         jobs=jobs,
         progress=progress,
         time_limit=time_limit,
+        cluster=cluster,
     )
     # A closed pipe must not lose the files, nor a failed write the findings.
     try:
         for path in out:
-            found.save(path)
+            found.save(path, unrolled=unrolled and path in pictures)
     finally:
         show(found.to_json() if json else found.summary())
 
@@ -137,7 +146,7 @@ def compare(found: str, truth: str, /, *, json: Json = False, out: Path | None =
     """Count the errors of a graph against the true one.
 
     Args:
-        found: A graph or a saved discovery: JSON, an edge list, or the text form.
+        found: A graph or a saved discovery: a file in any format of `whyso convert`, or text.
         truth: The true graph, in any of those forms.
         out: Write the comparison as .json.
     """

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Progress
+from whyso.cli.asking import Progress, Time, Unit, fitted
 from whyso.cli.options import Json, Reading, Seed, check_outputs, show
 
 _AS_FOUND = Reading()
@@ -22,8 +22,8 @@ def respond(
     steps: int = 20,
     duration: int = 1,
     level: float = 0.95,
-    time: str | None = None,
-    unit: str | None = None,
+    time: Time = None,
+    unit: Unit = None,
     json: Json = False,
     out: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     seed: Seed = 0,
@@ -40,13 +40,10 @@ def respond(
         steps: How many steps to follow after the first.
         duration: For how many steps the intervention acts.
         level: The confidence of the band.
-        time: The column that tells the time; by default, one of dates or else the order of the rows.
-        unit: The column that tells units or runs apart.
         out: Write .json, the table as .csv, or a picture as .png or .svg. Repeat it for several.
         jobs: Threads to use; all cores by default.
         progress: Show a bar on standard error; by default, on a terminal.
     """
-    from whyso.graphs.graph import as_graph
     from whyso.inference.lagged.response import check_ending
 
     check_outputs(out, [file, graph])
@@ -59,14 +56,13 @@ def respond(
                 f"{file} is a model, which has its own graph and rows. "
                 "Leave out --graph, --time, --unit and the options for reading a table."
             )
-        model: Any = whyso.load(file)
+        model = whyso.load(file)
     elif graph is None:
         raise whyso.OptionError(
             "A table needs --graph. To find one: whyso discover FILE --lags auto --out graph.json"
         )
     else:
-        diagram = as_graph(graph)
-        model = whyso.fit(reading.read(file, diagram.nodes), diagram, time=time, unit=unit, **running)
+        model = fitted(file, graph, reading, time=time, unit=unit, **running)
     if not isinstance(model, whyso.LaggedModel):
         raise whyso.GraphError("The graph has no lags, such as rain[t-1] -> soil. Use `whyso ask` for it.")
     changes = dict(_change(entry, model.graph.nodes) for entry in do)

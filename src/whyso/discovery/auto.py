@@ -50,6 +50,7 @@ class Auto(Method):
     penalty: float = 1.0
     rows: int | None = None
     hidden: bool = False
+    reads_backgrounds = True
 
     def __post_init__(self) -> None:
         positive_number("penalty", self.penalty)

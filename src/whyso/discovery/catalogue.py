@@ -43,8 +43,9 @@ def named_method(name: object, **options: object) -> Method:
     usual = SPELLINGS.get(str(name).casefold().replace("_", "-"), name)
     method = choose("method", usual, METHODS | SERIES_METHODS)
     given = {option: value for option, value in options.items() if value is not None}
-    accepted = [option for option in signature(method).parameters if not option.startswith("_")]
+    accepted = [option for option in signature(method).parameters if option in options]
     for option in given:
         if option not in accepted:
-            raise OptionError(f"The method {name} has no --{option}; it takes --{', --'.join(accepted)}.")
+            others = f"; it takes --{', --'.join(accepted)}" if accepted else ""
+            raise OptionError(f"The method {name} has no --{option}{others}.")
     return method(**given)

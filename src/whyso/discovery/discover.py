@@ -11,8 +11,9 @@ from whyso.discovery.problem import pose
 from whyso.discovery.result import Discovery
 from whyso.discovery.searching import search
 from whyso.discovery.series.lagging import column_name
-from whyso.discovery.series.memory import allowing_for_memory
+from whyso.discovery.series.memory import allowing_for_memory, noting_memory
 from whyso.discovery.series.window import pose_series
+from whyso.discovery.streaming import on_all_rows, within_memory
 from whyso.discovery.voting import vote
 from whyso.display.pages.origin import recorded
 from whyso.graphs.graph import Edge, Graph, as_skeleton
@@ -44,6 +45,7 @@ def discover(
     jobs: int | None = None,
     progress: bool | None = None,
     time_limit: float | None = None,
+    cluster: Any = None,
 ) -> Discovery:
     """Find what causes what among a table's columns, and how sure that is.
 
@@ -67,6 +69,7 @@ def discover(
         jobs: Threads to use; all cores by default.
         progress: Whether to show a bar on standard error; by default, on a terminal.
         time_limit: Seconds of searching after which to return the best so far.
+        cluster: A `distributed.Client`, or a scheduler's address, whose workers search the subsamples.
     """
     chosen = method if isinstance(method, Method) else named_method(method)
     if not isinstance(hidden, bool):
@@ -74,18 +77,28 @@ def discover(
     chosen = chosen.allowing_hidden() if hidden else chosen
     if whole_number("resamples", resamples) > MOST_RESAMPLES:
         raise LimitError(f"resamples can be at most {MOST_RESAMPLES:,}; got {resamples:,}.")
-    seed, run = whole_number("seed", seed), Run(jobs, time_limit)
-    known, links = as_knowledge(knowledge), None if skeleton is None else as_skeleton(skeleton)
+    seed, run = whole_number("seed", seed), Run(jobs, time_limit, cluster)
     if lags is None and (time is not None or unit is not None or chosen.needs_lags):
         lags = "auto"
+    data, types, gram = within_memory(data, chosen, types, experiments, lags is not None, seed, progress)
+
+    def variables() -> list[str]:
+        """What a wildcard in the knowledge may stand for."""
+        table, _ = split_conditions(data, experiments, targets, types)
+        clocks = [[given] if isinstance(given, str | int) else given or [] for given in (time, unit)]
+        return [name for name in table.names if all(name not in clock for clock in clocks)]
+
+    known = as_knowledge(knowledge, variables)
+    links = None if skeleton is None else as_skeleton(skeleton)
     if lags is None:
         table, conditions = split_conditions(data, experiments, targets, types)
         if links is not None and isinstance(chosen, CGNN) and chosen.refine:
             chosen, links = chosen.starting_from(links, table.names), None
-        problem = (
-            allowing_for_memory(table, chosen, known, seed) if links is None and conditions is None else None
-        )
-        problem = problem or pose(table, known, links, conditions, seed)
+        if links is None and conditions is None:
+            problem = allowing_for_memory(table, chosen, known, seed)
+        else:
+            problem, table = None, noting_memory(table, conditions.codes if conditions else None)
+        problem = problem or on_all_rows(pose(table, known, links, conditions, seed), chosen, gram)
     else:
         if experiments is not None or targets is not None:
             raise OptionError("A series cannot have experiments. Make the condition a column of its own.")
@@ -100,7 +113,7 @@ def discover(
 
     notes = [*done.notes, *agreed.notes]
     if run.stopped:
-        progress_made = f" {len(resampled)} of {resamples} subsamples were finished." if resamples else ""
+        progress_made = f" {len(resampled)} of {resamples} {chosen.voters} were finished." * bool(resamples)
         notes.append(
             f"Stopped at the time limit of {time_limit:g} s: this is the best so far.{progress_made}"
         )
@@ -124,12 +137,18 @@ def discover(
         complete=not run.stopped,
         notes=tuple(notes),
         _sample=done.table.take(problem.rows[:DESCRIBING_ROWS]),
-        _hidden={frozenset((names[a], names[b])): share for (a, b), share in confounded.items()},
+        _hidden={
+            frozenset(names[end] for end in pair): share
+            for pair, share in confounded.items()
+            if max(problem.origin(end)[1] for end in pair) <= window
+        },
         _separations=main.separations,
         _generator=main.generator,
         targets=done.targets,
         _contexts=done.contexts or _causes_beyond(window, edges),
         lags=window,
+        time=time,
+        unit=unit,
     )
 
 

@@ -64,7 +64,7 @@ class LiNGAM(Method):
             standard, task.rules, task.rng, task.run, algorithm=self.algorithm, penalty=self.penalty
         )
         task.advance(1)
-        finding = orient(confirmed(model.parents, task, score_of), task.rules, _judge_by_noise(standard))
+        finding = orient(confirmed(model.parents, task, score_of), task.rules, judge_by_noise(standard))
         if task.share < 1:
             return finding
         noises = standardised(standard - model.coefficients.T @ standard)
@@ -77,7 +77,7 @@ class LiNGAM(Method):
         return replace(finding, notes=(note,)) if len(gaussian) > 1 else finding
 
 
-def _judge_by_noise(standard: Doubles) -> Judge:
+def judge_by_noise(standard: Doubles) -> Judge:
     """Two Gaussian noises fit as well either way round, and their link must then stay unoriented."""
 
     def judge(cause: int, effect: int, shared: frozenset[int]) -> tuple[float, float]:

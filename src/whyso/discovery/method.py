@@ -78,6 +78,8 @@ class Method(ABC):
     """Whether it works only on a series, so that `task.lagging` is always set."""
     steadied = True
     """Whether a series is first freed of trends, seasons and level shifts. If not, it is seen untouched."""
+    reads_backgrounds = False
+    """Whether what the clock explains of labels may join the table as numbers, beyond the deepest lag."""
 
     @property
     def voters(self) -> str:

@@ -17,6 +17,7 @@ from whyso.discovery.summary import display, headline
 from whyso.display.pages.origin import Origin
 from whyso.display.pictures import PICTURE_ENDINGS, EdgeStyle, save_picture
 from whyso.display.text import aligned_table, html_table
+from whyso.display.unrolled import save_unrolled
 from whyso.graphs.formats import ending, write_rows
 from whyso.graphs.graph import Edge, Graph
 from whyso.runtime.errors import GraphError, OptionError, suggestion, whole_number
@@ -26,7 +27,8 @@ from whyso.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-ENDINGS = (*PICTURE_ENDINGS, ".html", ".json", ".csv", ".tsv", ".txt")
+_GRAPH_ENDINGS = (".txt", ".dagitty", ".gml", ".graphml", ".tetrad")
+ENDINGS = (*PICTURE_ENDINGS, ".html", ".json", ".csv", ".tsv", *_GRAPH_ENDINGS)
 _SHOWN_IN_PYTHON = 60
 
 
@@ -66,6 +68,9 @@ class Discovery:
     lags: int = 0
     """For a series, the longest lag that was searched."""
     _origin: Origin = field(default_factory=Origin, compare=False)
+    time: str | Sequence[str] | None = None
+    unit: str | Sequence[str] | None = None
+    """Both as they were given to `discover`, for `fit` to read the series alike."""
 
     @property
     def generator(self) -> Any:
@@ -167,12 +172,16 @@ class Discovery:
 
         write_page(discovery_page(self), path)
 
-    def save(self, path: PathLike) -> None:
-        """Write HTML, JSON, CSV, TSV, the graph's text form (.txt), DOT, SVG or PNG, as the ending says."""
+    def save(self, path: PathLike, *, unrolled: bool = False) -> None:
+        """Write HTML, JSON, CSV, TSV, DOT, SVG, PNG or another format of `Graph.save`, as the ending says."""
         suffix = check_ending(path)
-        if suffix in PICTURE_ENDINGS:
+        if unrolled:
+            if not self.lags or suffix not in PICTURE_ENDINGS:
+                raise OptionError(f"unrolled is for a graph with lags, as {', '.join(PICTURE_ENDINGS)}.")
+            save_unrolled(self.graph, path, self._styles())
+        elif suffix in PICTURE_ENDINGS:
             save_picture(self.graph, path, self._styles())
-        elif suffix == ".txt":
+        elif suffix in _GRAPH_ENDINGS:
             self.graph.save(path)
         elif suffix == ".html":
             self.report(path)
@@ -226,6 +235,9 @@ class Discovery:
     def _evidence(self) -> dict[str, Any]:
         """The parts of the JSON form that only some methods have."""
         parts: dict[str, Any] = {"lags": self.lags} if self.lags else {}
+        parts |= {
+            key: given for key, given in (("time", self.time), ("unit", self.unit)) if given is not None
+        }
         if self.targets:
             parts["targets"] = {label: dict(own) for label, own in self.targets.items()}
         if self.graph.kind == "pag" and self.confidences is not None:

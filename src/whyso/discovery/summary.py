@@ -23,8 +23,7 @@ _PAG_KEY = (
 
 def headline(found: "Discovery") -> str:
     edges = len(found.graph.edges)
-    repeats = "restarts" if found.method.votes_by_restarts else "subsamples"
-    basis = f"confidence from {found.resamples} {repeats}" if found.resamples else "no confidence"
+    basis = f"confidence from {found.resamples} {found.method.voters}" if found.resamples else "no confidence"
     rows = f"steps, at lags up to {found.lags}" if found.lags else "rows"
     return (
         f"{edges or 'No'} {'edge' if edges == 1 else 'edges'} among {len(found.graph.nodes):,} columns, "

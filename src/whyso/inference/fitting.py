@@ -1,5 +1,6 @@
 """From a table and a graph to a model."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from whyso.dependence.choosing import chosen_columns
+from whyso.graphs.formats import ending, parse_json
 from whyso.graphs.graph import Graph, as_graph
+from whyso.graphs.limits import bounded_text
 from whyso.inference.evaluation.fits import FEWEST_ROWS, Fits
 from whyso.inference.identification.diagram import Diagram
 from whyso.inference.identification.identify import nodes_named, without_lags
@@ -15,7 +18,7 @@ from whyso.inference.identification.kernels import Factor
 from whyso.inference.lagged.fitting import fit_lagged
 from whyso.inference.lagged.model import LaggedModel
 from whyso.inference.model import Model, observed_factors
-from whyso.runtime.errors import DataError, GraphError, OptionError, suggestion, whole_number
+from whyso.runtime.errors import DataError, GraphError, OptionError, WhysoError, suggestion, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped
 from whyso.tables.names import listing
@@ -41,7 +44,7 @@ def fit(
 
     Args:
         data: A path, a pandas, polars or Arrow table, a dict of columns or a 2-D array.
-        graph: A graph in any form, or a `Discovery`.
+        graph: A graph in any form, or a `Discovery`, whose `time` and `unit` then hold unless given here.
         mechanisms: Maps variables to linear, additive, location-scale, flexible, table or a scikit-learn
             estimator. One choice alone holds for the variables that have causes: the numeric ones, if any.
         hidden: The nodes of the graph that were not measured. Every other node must be a column.
@@ -53,6 +56,7 @@ def fit(
         progress: Whether to show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which to return. The other mechanisms are fitted when first needed.
     """
+    time, unit = _inherited(graph, "time", time), _inherited(graph, "unit", unit)
     run, seed, graph = Run(jobs, time_limit), whole_number("seed", seed), as_graph(graph)
     if graph.nodes and (time is not None or unit is not None or any(edge.lag for edge in graph.edges)):
         if nodes_named(graph, hidden):
@@ -107,6 +111,18 @@ def model_table(data: Any, graph: Graph, types: Mapping[str, str] | None) -> Tab
     if table.rows < FEWEST_ROWS:
         raise DataError(f"A model needs at least {FEWEST_ROWS} rows; found {table.rows}.")
     return table.take(np.arange(table.rows))
+
+
+def _inherited(graph: Any, option: str, given: Names) -> Names:
+    """Unless it is given, the option as a discovery had it, be that an object, its dict or its file."""
+    if given is not None:
+        return given
+    if isinstance(graph, str | os.PathLike) and ending(graph) == ".json":
+        with suppress(WhysoError):  # reading it as a graph says what is wrong
+            graph = parse_json(bounded_text(graph))
+    if isinstance(graph, Mapping):
+        return graph.get(option)
+    return getattr(graph, option, None) if hasattr(graph, "lags") else None
 
 
 def _choices(mechanisms: Any, caused: set[str], table: Table) -> dict[str, Any]:

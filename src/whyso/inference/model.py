@@ -100,7 +100,7 @@ class Model:
         from whyso.inference.discrete.bif import write_bif
         from whyso.inference.saving import Saved, write_model
 
-        if _is_bif(path):
+        if is_bif(path):
             write_bif(self._network(), path)
         else:
             write_model(Saved(self.graph, self._fits, self.notes), path)
@@ -176,14 +176,6 @@ class Model:
         return Network(states, {name: factors[name].given for name in states}, tables)
 
 
-def load(path: PathLike) -> Model:
-    """Read what `Model.save` wrote, or a Bayesian network in BIF."""
-    from whyso.inference.discrete.bif import read_bif
-    from whyso.inference.saving import read_model
-
-    return _from_network(read_bif(path)) if _is_bif(path) else Model(*read_model(path))
-
-
 def observed_factors(graph: Graph) -> list[Factor]:
     """Each variable given its causes, and given whatever tells of its hidden causes."""
     diagram = Diagram.of(one_member(graph).graph)
@@ -193,7 +185,7 @@ def observed_factors(graph: Graph) -> list[Factor]:
     ]
 
 
-def _from_network(network: Network) -> Model:
+def from_network(network: Network) -> Model:
     graph = Graph(
         [(cause, name) for name, own in network.parents.items() for cause in own], nodes=list(network.states)
     )
@@ -209,7 +201,7 @@ def _from_network(network: Network) -> Model:
     return Model(graph, Fits(Table(tuple(columns)), 0, {}, fitted))
 
 
-def _is_bif(path: PathLike) -> bool:
+def is_bif(path: PathLike) -> bool:
     if not isinstance(path, str | os.PathLike):
         raise OptionError(f"Expected the name of a file; got {path!r:.80}.")
     return os.fspath(path).lower().endswith((".bif", ".bif.gz"))

@@ -84,10 +84,6 @@ def read_file(path: PathLike, restore: Callable[[Any, Mapping[str, bytes]], T]) 
         raise DataError(f"{os.fspath(path)} is damaged, or is not a whyso model: {error}.") from error
 
 
-def read_model(path: PathLike) -> Saved:
-    return read_file(path, restored)
-
-
 def restored(header: Any, members: Mapping[str, bytes]) -> Saved:
     saved = read_parts(header, members)
     check_mechanisms(saved.fits)

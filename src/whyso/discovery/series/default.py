@@ -14,8 +14,9 @@ from whyso.discovery.orienting import orient
 from whyso.discovery.rules import Rules
 from whyso.discovery.series.blurring import is_blurred
 from whyso.discovery.series.echoes import echoes
+from whyso.discovery.series.faint import faint_links
 from whyso.discovery.series.lagging import Lagging
-from whyso.discovery.series.skews import Skews
+from whyso.discovery.series.skews import Skews, oriented_by_skew
 from whyso.discovery.series.survey import (
     SURVEY_ROWS,
     FullFit,
@@ -34,6 +35,10 @@ from whyso.tables.table import Table
 MOST_PARENTS = 14
 SUGGESTIONS = 6
 """How many of the columns that best match a variable's residuals join its candidates in each round."""
+SKETCH_ROWS = 1_500
+LONG_ROWS = 3_000
+DENSE = 4
+"""Parents for each variable, on average."""
 MARGIN = 0.5
 """Nats beyond the odds against a link, since a flexible score has many ways to gain by chance."""
 SMEAR = 0.3
@@ -89,10 +94,12 @@ class SeriesSearch(Method):
         def score_of(part: Table) -> Score:
             return _SCORE.build(part, float(costs.min(axis=0).max()), task.rng, task.run)
 
-        score = _SCORE.build(table, 0, task.rng, task.run)
-        score = with_observed_shapes(self._with_costs(score, costs), task.table, task.rng)
+        score = self._score(table, costs, task)
         task.advance(0.3)
-        score, best = self._best_order(score, float(np.median(costs)), rules, task)
+        if table.rows > LONG_ROWS:
+            score, best = self._from_sketch(score, table, costs, rules, task)
+        else:
+            score, best = self._best_order(score, float(np.median(costs)), rules, task)
         task.advance(0.7)
 
         parents = confirmed(best.parents, task, score_of)
@@ -103,9 +110,12 @@ class SeriesSearch(Method):
         is_numeric = np.array([column.kind == "numeric" for column in table.columns])
         if self.is_blurred:
             note = _BLURRED.format(", and directions within a step come from skew" if self.skews else "")
-            found = Finding(found.arrows | memories, found.links, (note,))
-            is_open = np.outer(is_numeric, is_numeric) & ~rules.settled
-            return _by_skew(found, self.skews, values, is_open, task.share) if self.skews else found
+            is_open, now = np.outer(is_numeric, is_numeric) & ~rules.settled, (slice(count), slice(count))
+            odds = np.where((is_open & rules.allowed & rules.allowed.T)[now], self.rarities[now], np.inf)
+            within = {pair for pair in found.arrows | found.links if max(pair) < count}
+            faint = faint_links(_straight(score)[now], table.rows, within, odds + MARGIN, weight)
+            found = Finding(found.arrows | memories, found.links | faint, (note,))
+            return oriented_by_skew(found, self.skews, values, is_open, task.share) if self.skews else found
         repeated = {
             (cause, effect)
             for effect in np.flatnonzero(is_numeric[:count]).tolist()
@@ -114,15 +124,36 @@ class SeriesSearch(Method):
         }
         return replace(found, arrows=found.arrows - repeated)
 
-    def _with_costs(self, score: Score, costs: Doubles) -> Score:
+    def _score(self, table: Table, costs: Doubles, task: Task) -> Score:
+        score = _SCORE.build(table, 0, task.rng, task.run)
         evidence, count = score.evidence, self.lagging.variables
         link_costs = evidence.link_costs.copy()
         link_costs[:count] = np.maximum(link_costs[:count], costs.T - evidence.coefficient_cost)
         if self.is_blurred:
             shared = np.minimum(_straight(score)[:count, :count] ** 2, 0.99) * (1 - np.eye(count))
-            smear = np.tile(-0.5 * evidence.rows * SMEAR * np.log1p(-shared), self.lagging.lags)
+            smear = np.tile(-0.5 * evidence.rows * SMEAR * np.log1p(-shared), self.lagging.depth)
             link_costs[:count, count:] += smear
-        return score.with_settings(link_costs=link_costs)
+        return with_observed_shapes(score.with_settings(link_costs=link_costs), task.table, task.rng)
+
+    def _from_sketch(
+        self, score: Score, table: Table, costs: Doubles, rules: Rules, task: Task
+    ) -> tuple[Score, Solution]:
+        """Most of the graph shows in a few thousand rows. All of them are needed only to finish it."""
+        first = np.arange(SKETCH_ROWS)
+        part = replace(task, table=task.table.take(first))
+        sketch = self._score(table.take(first), costs, part)
+        sketch, best = self._best_order(sketch, float(np.median(costs)), rules, part)
+        score = score.with_settings(departure_cost=sketch.evidence.departure_cost)
+        if task.run.stopped:
+            return score, best
+        # Faint causes that act only together show in the full linear fit, and others in the residuals.
+        count, candidates = self.lagging.variables, self._candidates(score, best, rules, 3, nearby=False)
+        fit = FullFit.of(_straight(score), table.rows, count)
+        for variable in range(count):
+            candidates[fit.notable(variable, MOST_PARENTS // 2), variable] = True
+        candidates[:count, :count] |= candidates[:count, :count].T
+        search = _search(score, rules.within(candidates), task, patience=0 if self._is_dense(best) else 2)
+        return score, search.climb(best.order, task.rng, warm=best)
 
     def _best_order(self, score: Score, cost: float, rules: Rules, task: Task) -> tuple[Score, Solution]:
         """Prune the full linear fit, then climb on the full likelihood among what the residuals suggest."""
@@ -149,23 +180,32 @@ class SeriesSearch(Method):
             if task.run.stopped or not (candidates & ~tried).any():
                 break
             tried |= candidates
-            before, best = best, _search(score, rules.within(tried), task).climb(best.order, rng, warm=best)
+            patience = 3 if not self._is_dense(best) else 0 if self.is_blurred else 1
+            search = _search(score, rules.within(tried), task, patience)
+            before, best = best, search.climb(best.order, rng, warm=best)
             if np.array_equal(before.links, best.links):
                 break
         return score, best
 
-    def _candidates(self, score: Score, best: Solution, rules: Rules) -> Flags:
+    def _is_dense(self, best: Solution) -> bool:
+        """Whether moves in the order must be rationed. Each refits two large families many times."""
+        return bool((best.padded_parents >= 0).sum() > DENSE * self.lagging.variables)
+
+    def _candidates(
+        self, score: Score, best: Solution, rules: Rules, most: int = SUGGESTIONS, *, nearby: bool = True
+    ) -> Flags:
         """The present links, what the residuals suggest, and the next lags, which look much like them."""
         count, chosen = self.lagging.variables, best.links & rules.allowed
         for variable, parents in enumerate(best.parents[:count]):
             causes = np.flatnonzero(rules.allowed[:, variable] & ~chosen[:, variable])
             promise = score.promise(variable, parents, causes)
-            top = np.argsort(-promise, kind="stable")[:SUGGESTIONS]
+            top = np.argsort(-promise, kind="stable")[:most]
             chosen[causes[top[promise[top] > 0]], variable] = True
         chosen[:count, :count] |= chosen[:count, :count].T
         near = chosen.copy()
-        near[count:] |= chosen[:-count]
-        near[:-count] |= chosen[count:]
+        if nearby:
+            near[count:] |= chosen[:-count]
+            near[:-count] |= chosen[count:]
         near[:count, :count] |= near[:count, :count].T
         return np.asarray(near & rules.allowed)
 
@@ -187,19 +227,7 @@ class SeriesSearch(Method):
         return replace(table, columns=tuple(columns)), memories
 
 
-def _by_skew(found: Finding, skews: Skews, values: Doubles, is_open: Flags, share: float) -> Finding:
-    """Blurring makes false colliders and hides the noise's shape, so skew decides the open directions."""
-    pairs = {pair for pair in found.arrows | found.links if is_open[pair]}
-    arrows, links = found.arrows - pairs, found.links - pairs
-    for x, y in pairs:
-        if abs(lead := skews.lead(values, x, y)) > skews.least_lead(share):
-            arrows.add((x, y) if lead > 0 else (y, x))
-        else:
-            links.add((min(x, y), max(x, y)))
-    return replace(found, arrows=arrows, links=links)
-
-
-def _search(score: Score, rules: Rules, task: Task, patience: int = 3) -> OrderSearch:
+def _search(score: Score, rules: Rules, task: Task, patience: int) -> OrderSearch:
     return OrderSearch(score, rules, task.run, patience=patience, most_parents=MOST_PARENTS)
 
 

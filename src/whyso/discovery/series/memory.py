@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import irfft, rfft
+from scipy.linalg import eigh
 
 from whyso.discovery.method import Method
 from whyso.discovery.problem import Problem
@@ -26,13 +27,15 @@ STRONG = 2.0
 """The factor by which memory may widen a correlation's variance before a link's cost fails to cover it."""
 STRONG_NOISE = 4.0
 FEWEST_ROWS = 40
+MOST_BREAKS = 0.1
+"""The share of its steps that a nearly sorted column may take the wrong way."""
 LAGS = 2
 MOST_COLUMNS = 900
 
 
 def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: int) -> Problem | None:
     """The table as a series, if two or more columns remember earlier rows and no sorting explains that."""
-    if not method.takes_lags or table.rows < FEWEST_ROWS or not 1 < len(table.columns) <= MOST_COLUMNS:
+    if not method.takes_lags or not _is_checked(table):
         return None
     if len(names := remembering(table)) < 2:
         return None
@@ -41,14 +44,37 @@ def allowing_for_memory(table: Table, method: Method, known: Knowledge, seed: in
     ):
         return None  # the user has lagged it already
     note = (
-        f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series. The search "
-        "held those rows fixed, and shows only links within a row. To see links across time, give lags."
+        f"{_remark(names)} The search "
+        "held those rows fixed, and shows only links within a row. To see links across time, give lags. "
+        "If the order of the rows means nothing, shuffle them."
     )
     series = Series(
         replace(table, notes=(*table.notes, note)), np.arange(table.rows), np.zeros(table.rows, np.intp)
     )
     poser = SeriesPoser(series, method, known, None, requires_same_step=True)
     return poser.pose(LAGS, seed)
+
+
+def noting_memory(table: Table, conditions: NDArray[np.intp] | None) -> Table:
+    """For a search that cannot allow for memory: with a note, if the commonest condition's rows have one."""
+    part = table
+    if conditions is not None:
+        part = table.take(np.flatnonzero(conditions == np.bincount(conditions).argmax())[:GLANCE])
+    if not _is_checked(part) or not (names := remembering(part)):
+        return table
+    note = (
+        f"{_remark(names)} With a skeleton or experiments, rows count as independent, so this result may be "
+        "confidently wrong. For a series, give lags, and make any condition a column."
+    )
+    return replace(table, notes=(*table.notes, note))
+
+
+def _is_checked(table: Table) -> bool:
+    return table.rows >= FEWEST_ROWS and 1 < len(table.columns) <= MOST_COLUMNS
+
+
+def _remark(names: list[str]) -> str:
+    return f"{listing(sorted(names), 5)} depend strongly on the rows above, as in a time series."
 
 
 def remembering(table: Table) -> list[str]:
@@ -66,9 +92,9 @@ def _remembering(table: Table) -> list[str]:
     if len(suspects) < 2:
         return []
     keys, groups = _sort_keys(table)
-    if keys:
+    if key := table.columns[keys[-1]] if keys else _loose_key(table, values):
         suspects = np.setdiff1d(suspects, keys)
-        suspects = suspects[_outlives_sorting(values[suspects], table.columns[keys[-1]], groups)]
+        suspects = suspects[_outlives_sorting(values[suspects], key, groups)]
     return [table.names[at] for at in suspects] if len(suspects) > 1 and _misleads(values, suspects) else []
 
 
@@ -123,6 +149,29 @@ def _sort_keys(table: Table) -> tuple[list[int], NDArray[np.intp]]:
         if is_tied.mean() >= 0.75:
             groups = np.r_[0, np.cumsum(~is_tied)]
     return keys, groups
+
+
+def _loose_key(table: Table, values: Doubles) -> Column | None:
+    """A column that is sorted but for a few breaks, or a weighted sum that the rows were sorted by.
+
+    Holding such an order fixed would hold a common effect fixed, and link its causes.
+    """
+    changes = np.diff(values)
+    rises, falls = (changes > 0).sum(axis=1), (changes < 0).sum(axis=1)
+    is_numeric = [column.kind == "numeric" for column in table.columns]
+    breaks = np.where(is_numeric, (np.minimum(rises, falls) + 1) / (rises + falls + 1), 1)
+    if breaks.min() < MOST_BREAKS:
+        return table.columns[breaks.argmin()]
+    if table.rows < 4 * len(values):
+        return None
+    noise = changes @ changes.T + 1e-6 * np.eye(len(values))
+    last = [len(values) - 1] * 2
+    weights = eigh(values @ values.T, noise, subset_by_index=last)[1][:, 0]
+    # In a sum that was sorted, the parts' steps cancel. Under a shared trend they do not.
+    cancels = weights @ noise @ weights < 0.02 * weights**2 @ noise.diagonal()
+    total = weights @ values
+    is_smooth = np.median(np.abs(np.diff(total))) < min(20 / table.rows, 0.05) * total.std()
+    return Column("", "numeric", total) if cancels and is_smooth else None
 
 
 def _repeats(values: Doubles) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from whyso.dependence.correlation import Gauss, Rank, _two_sided, midranks
+from whyso.dependence.correlation import Gauss, Rank, midranks, two_sided_p_values
 from whyso.dependence.testing import Columns, Outcome, Test, Tester
 from whyso.discovery.constraints.asking import Nodes
 from whyso.discovery.series.lagging import Lagging
@@ -87,7 +87,7 @@ class _Linear(Momentary):
         statistics, freedom = found[0], self._rows - found[1]
         singular = np.flatnonzero(np.isnan(statistics) | (freedom < 2))
         statistics[singular] = 0
-        p_values = _two_sided(statistics, np.maximum(freedom, 1))
+        p_values = two_sided_p_values(statistics, np.maximum(freedom, 1))
         if len(singular):
             p_values[singular], statistics[singular] = super().outcomes(
                 x[singular], y[singular], given[singular]

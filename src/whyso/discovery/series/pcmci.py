@@ -52,7 +52,7 @@ class MomentaryMethod(Method):
         return self._search(tester, task, min(most, self.max_given or most))
 
     def _test(self) -> Test:
-        return PC(self.test, self.alpha)._tests()[1]
+        return PC(self.test, self.alpha).tests()[1]
 
     @abstractmethod
     def _search(self, tester: Momentary, task: Task, most: int) -> Finding:

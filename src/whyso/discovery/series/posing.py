@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from whyso.discovery.method import Method
 from whyso.discovery.problem import FEWEST_ROWS, Problem, arrange
 from whyso.discovery.rules import Rules
-from whyso.discovery.series.lagging import Lagging, lagged_table
+from whyso.discovery.series.lagging import Lagging, column_name, lagged_table
 from whyso.discovery.series.steadying import steadied
 from whyso.graphs.edges import Edge, spell
 from whyso.graphs.graph import Graph
 from whyso.graphs.knowledge import Knowledge
 from whyso.regression.effects import Variable, describe_effect
 from whyso.runtime.errors import DataError, GraphError, KnowledgeError, LimitError, suggestion
-from whyso.tables.table import Table
+from whyso.tables.table import Column, Table
 from whyso.tables.timeline import Series
 
 MOST_COLUMNS = 5_000
@@ -45,7 +45,8 @@ class SeriesPoser:
             raise GraphError(f"The skeleton names {name!r}, which is not a column.{hint}")
         table, self._names, _ = arrange(series.table, known, None, mentioned)
         series = replace(series, table=table)
-        self.series = steadied(series) if method.steadied else series
+        self.series, backgrounds = steadied(series) if method.steadied else (series, {})
+        self._backgrounds = backgrounds if method.reads_backgrounds else {}
 
     def pose(self, lags: int, seed: int) -> Problem:
         series = self.series
@@ -53,12 +54,25 @@ class SeriesPoser:
         present = np.flatnonzero(series.depths >= lagging.depth)
         _check_size(lagging, len(present))
         table = lagged_table(series.table, [present - lag for lag in range(lagging.depth + 1)])
+        table, lagging = self._with_backgrounds(table, lagging, present)
         names = [*table.names, *self._names[lagging.variables :]]
         if len(set(names)) < len(names):
             clash = Counter(names).most_common(1)[0][0]
             raise DataError(f"Column {clash!r} has the name of another column's past. Rename or drop it.")
         rows = np.random.default_rng([1, seed]).permutation(len(present))
         return Problem(table, names, self._rules(table, lagging), rows, None, lagging, _blocks(len(rows)))
+
+    def _with_backgrounds(
+        self, table: Table, lagging: Lagging, present: NDArray[np.intp]
+    ) -> tuple[Table, Lagging]:
+        """They take the places of further lags, which are held fixed and never shown."""
+        layers, columns = max(map(len, self._backgrounds.values()), default=0), list(table.columns)
+        for layer in range(layers):
+            for variable, name in enumerate(self.series.table.names):
+                own = self._backgrounds.get(variable, ())
+                values = own[layer][present] if layer < len(own) else np.zeros(len(present))
+                columns.append(Column(column_name(name, lagging.depth + 1 + layer), "numeric", values))
+        return replace(table, columns=tuple(columns)), replace(lagging, depth=lagging.depth + layers)
 
     def _rules(self, table: Table, lagging: Lagging) -> Rules:
         names, known, links, count = self._names, self._known, self._links, lagging.variables
@@ -82,6 +96,11 @@ class SeriesPoser:
         rules.allowed[past, :count] = np.tile(allowed, (lagging.lags, 1))
         rules.linkable[past, :count] = np.tile(linkable, (lagging.lags, 1))
         rules.precedes[count : lagging.columns, :count] = True
+        beyond = self._method.deepest_lag(lagging.lags) + 1
+        for variable, own in self._backgrounds.items():
+            held = [lagging.column(variable, beyond + layer) for layer in range(len(own))]
+            rules.allowed[held, variable] = rules.linkable[held, variable] = True
+            rules.forced[held, variable] = table.columns[variable].kind != "numeric"
         for edge in (*required, *(links.edges if links else ())):
             if not edge.lag:
                 continue

@@ -1,21 +1,30 @@
 """Directions from skew, which blurring and Gaussian errors of measurement leave intact.
 
 A cause's skew reaches its effect diluted (Hyvärinen and Smith 2013): if x -> y, the mean of x²y is larger
-than that of xy², once both are turned to lean the positive way.
+than that of xy², once both are turned to lean the positive way. That holds for their normal scores too, which
+no sensor's curve can change. But a sensor that saturates can change which way they seem to lean.
 """
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
-from whyso.discovery.series.survey import FullFit, log_bayes_factors
-from whyso.regression.vectors import Doubles
+from whyso.dependence.correlation import midranks
+from whyso.discovery.method import Finding
+from whyso.discovery.series.faint import faint_links
+from whyso.discovery.series.survey import FullFit, correlation_of, log_bayes_factors, regression
+from whyso.regression.basis import standardised
+from whyso.regression.vectors import Doubles, Flags
 
 UPWARD = 0.15
 """Activity mostly bursts upwards, and a sensor that saturates hides about this much of its skew."""
+UPWARD_ODDS = 1.5
+"""Nats, beforehand, for bursts that point upwards in every series."""
 TYPICAL_SKEW = 0.3
+SKEW_SPREAD = 0.4
+"""How much sensors, from straight ones to saturated ones, vary the skew that bursts are seen with."""
 TYPICAL_LEAD = 0.1
 """For each row, in units of its own noise."""
 LEAST_EVIDENCE = -1.5
@@ -51,6 +60,12 @@ class Skews:
         trust = spread / (spread + error)
         expected = skews.mean() + trust * (skews - skews.mean()) + UPWARD
         found = cls(np.tanh(expected / np.sqrt(error * (trust + (1 - trust) / count))), inflation)
+        if (expected < UPWARD).any():
+            # Turning the leanings turns the arrows, and only one way puts the colliders where they are.
+            upward = cls(np.ones(count), inflation)
+            by_skew = 2 * TYPICAL_SKEW * skews[expected < UPWARD].mean() / SKEW_SPREAD**2
+            if upward._likelihood(values, fit) + UPWARD_ODDS + by_skew > found._likelihood(values, fit):
+                found = upward
 
         leads = np.array([found.lead(values, x, y) for x, y in fit.linked_within_a_step()])
         shared = log_bayes_factors(skews.mean() / np.sqrt(error / count), TYPICAL_SKEW**2 * count / error)
@@ -64,10 +79,40 @@ class Skews:
 
     def lead(self, values: Doubles, x: int, y: int) -> float:
         """In standard errors: above zero if x -> y."""
-        one, other = _softened(values[[x, y]])
+        one, other = standardised(np.array([_normal_scores(values[x]), _normal_scores(values[y])]))
         parts = self.leanings[x] * (one**2 - 1) * other - self.leanings[y] * (other**2 - 1) * one
         ratio = np.sign(one @ other) * parts.mean() / max(parts.std(), 1e-12)
         return float(ratio * math.sqrt(len(parts) / self.inflation))
+
+    def _likelihood(self, values: Doubles, fit: FullFit) -> float:
+        """Gaussian, of the clear links among the series' surprises, in the directions that skew gives."""
+        count = len(fit.order)
+        memory = fit.correlation.diagonal(count)[:count, None]
+        correlation = correlation_of(standardised(values[:count] - memory * values[count : 2 * count]))
+        parents: dict[int, list[int]] = {}
+        # The full fit would also link a collider's causes, which hides the collider.
+        odds = np.full((count, count), math.log(count))
+        for x, y in sorted(faint_links(correlation, fit.rows, set(), odds, 1)):
+            cause, effect = (x, y) if self.lead(values, x, y) > 0 else (y, x)
+            parents.setdefault(effect, []).append(cause)
+        return -fit.rows / 2 * sum(math.log(regression(correlation, *own)[1]) for own in parents.items())
+
+
+def oriented_by_skew(found: Finding, skews: Skews, values: Doubles, is_open: Flags, share: float) -> Finding:
+    """Blurring makes false colliders and hides the noise's shape, so skew decides the open directions."""
+    pairs = {pair for pair in found.arrows | found.links if is_open[pair]}
+    arrows, links = found.arrows - pairs, found.links - pairs
+    for x, y in pairs:
+        if abs(lead := skews.lead(values, x, y)) > skews.least_lead(share):
+            arrows.add((x, y) if lead > 0 else (y, x))
+        else:
+            links.add((min(x, y), max(x, y)))
+    return replace(found, arrows=arrows, links=links)
+
+
+def _normal_scores(values: Doubles) -> Doubles:
+    ranks = midranks(values).astype(float)
+    return np.asarray(ndtri((ranks - ranks.mean()) / len(ranks) + 0.5))
 
 
 def _softened(values: Doubles) -> Doubles:

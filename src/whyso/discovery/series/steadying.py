@@ -10,9 +10,11 @@ from scipy.linalg import eigh
 from scipy.ndimage import convolve1d
 
 from whyso.discovery.series.backgrounds import Clock, Part, extended
+from whyso.discovery.series.marks import marks
 from whyso.regression.vectors import Doubles
 from whyso.tables.names import listing
 from whyso.tables.outliers import without_outliers
+from whyso.tables.table import Column
 from whyso.tables.timeline import Series
 
 OWN_CLOCK = 100
@@ -21,57 +23,92 @@ MOST_SHARED_TERMS = 120
 LEVEL_STEPS = 12
 SHARED_ROUNDS = 3
 MIXTURES = 2
+_SPENT = "Time and the unit alone explain {}, so no link can be shown."
 _WORDS = {"season": "seasons", "trend": "a trend", "shift": "level shifts"}
 
 
-def steadied(series: Series) -> Series:
+def steadied(series: Series) -> tuple[Series, dict[int, Doubles]]:
     """The series without stray values, seasons, trends, level shifts and the units' own levels.
 
     What one variable shows is taken out of all that it touches. Otherwise an effect would keep the part that
     its cause had lost, and longer lags would be invented to make up for it.
+
+    Nothing can be taken from a label. If any follows the clock, each column's backgrounds are returned too,
+    one to a row, for the search to hold fixed.
     """
     table = without_outliers(series.table)
-    numeric = [at for at, column in enumerate(table.columns) if column.kind == "numeric"]
-    notes = [*series.table.notes, *table.notes]
-    if not numeric:
-        return series
-    names = np.array(table.names, dtype=object)[numeric]
-    given = np.array([table.columns[at].values for at in numeric])
-    is_logged = np.array([_grows_by_shares(own, series) for own in given])
-    if is_logged.any():
-        given[is_logged] = np.log(given[is_logged])
-        notes.append(
-            f"Took logarithms of {listing(sorted(names[is_logged]), 8)}, whose steps grow with the level."
-        )
+    columns, notes = list(table.columns), [*series.table.notes, *table.notes]
+    if fixed := [at for at, column in enumerate(columns) if _only_names_units(column, series.units)]:
+        notes.append(_SPENT.format(listing(sorted(table.names[at] for at in fixed), 8)))
+    for at in fixed:
+        columns[at] = columns[at].with_values(np.zeros(table.rows))
+    numeric = [(at, column.values) for at, column in enumerate(columns) if column.kind == "numeric"]
+    sources = numeric + [(at, own) for at, column in enumerate(columns) for own in marks(column)]
+    if not sources:
+        return replace(series, table=replace(table, columns=tuple(columns), notes=tuple(notes))), {}
+    owners, given = np.array([at for at, _ in sources]), np.array([own for _, own in sources])
+    names, is_number = np.array(table.names, dtype=object)[owners], np.arange(len(owners)) < len(numeric)
+
+    def note(text: str, is_named: NDArray[np.bool_]) -> None:
+        notes.extend([text.format(listing(sorted(set(names[is_named])), 8))] if is_named.any() else [])
+
+    is_logged = is_number & [_grows_by_shares(own, series) for own in given]
+    given[is_logged] = np.log(given[is_logged])
+    note("Took logarithms of {}, whose steps grow with the level.", is_logged)
     values = np.array([_bridged(own) for own in given])
-    found: dict[str, set[str]] = {kind: set() for kind in _WORDS}
-    periods: list[float] = []
-    is_levelled = np.array([_differs_by_unit(own, series) for own in values])
-    is_changed = is_levelled | is_logged
+    is_total = is_number & [_is_running_total(own, series) for own in given]
+    for place in np.flatnonzero(is_total).tolist():
+        values[place] = _bridged(np.where(series.depths > 0, np.diff(values[place], prepend=0), np.nan))
+    note("Took {} for running totals, and looked for seasons, trends and shifts in their steps.", is_total)
+    is_changed = is_logged | is_total
+    is_levelled = is_number & [_differs_by_unit(own, series) for own in values]
     if is_levelled.any():
         values = np.array([own - _unit_means(own, series.units) for own in values])
         is_changed[:] = True
-        notes.append(f"Centred each unit, since they differ in {listing(sorted(names[is_levelled]), 8)}.")
+    note("Centred each unit, since they differ in {}.", is_levelled)
+    found: dict[str, set[str]] = {kind: set() for kind in _WORDS}
+    periods: list[float] = []
+    backgrounds = np.zeros_like(values)
     for rows in _groups(series.units):
-        clock = Clock(series.steps[rows], series.depths[rows])
-        parts, backgrounds = _backgrounds(values[:, rows], clock)
-        values[:, rows] -= backgrounds
-        is_changed |= backgrounds.any(axis=1)
+        parts, bases = _backgrounds(values[:, rows], Clock(series.steps[rows], series.depths[rows]))
+        for place, basis in bases.items():
+            backgrounds[place, rows] = basis @ values[place, rows] @ basis
         for name, own in zip(names, parts, strict=True):
             for part in own:
                 found[part.kind].add(name)
                 periods += [part.value] if part.kind == "season" else []
     notes += _notes(found, periods)
-    if (is_spent := values.var(axis=1) < 1e-6).any():
-        values[is_spent] = 0
-        notes.append(
-            f"Time and the unit alone explain {listing(sorted(names[is_spent]), 8)}, so no link can be shown."
-        )
-    columns = list(table.columns)
-    for place in np.flatnonzero(is_changed):
-        at = numeric[place]
+    values -= backgrounds
+    is_timed = backgrounds.any(axis=1)
+    is_changed |= is_timed
+    note(
+        "The labels of {} follow the clock, which only the default method holds fixed.", is_timed & ~is_number
+    )
+    held = owners[is_timed].tolist() if (is_timed & ~is_number).any() else []
+    is_spent = is_number & (values.var(axis=1) < 1e-6)
+    values[is_spent] = 0
+    note(_SPENT, is_spent)
+    values[is_total] = values[is_total].cumsum(axis=1)
+    for place in np.flatnonzero(is_changed & is_number).tolist():
+        at = owners[place]
         columns[at] = columns[at].with_values(np.where(np.isnan(given[place]), np.nan, values[place]))
-    return replace(series, table=replace(table, columns=tuple(columns), notes=tuple(notes)))
+    steady = replace(series, table=replace(table, columns=tuple(columns), notes=tuple(notes)))
+    return steady, {at: backgrounds[is_timed & (owners == at)] for at in held}
+
+
+def _only_names_units(column: Column, units: NDArray[np.intp]) -> bool:
+    """Whether it holds labels that never change within a unit."""
+    seen = ~np.isnan(column.values)
+    changes = np.diff(column.values[seen]) != 0
+    return bool(column.kind != "numeric" and changes.any() and np.diff(units[seen])[changes].all())
+
+
+def _is_running_total(values: Doubles, series: Series) -> bool:
+    """Whether it moves one way only, by uneven steps. Each large one would pass for a level shift."""
+    steps = np.diff(values)[series.depths[1:] > 0]
+    steps = steps[~np.isnan(steps)]
+    fewer, more = sorted([np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)])
+    return bool(not fewer and more >= LEVEL_STEPS and steps.std() > 0.1 * abs(steps.mean()))
 
 
 def _grows_by_shares(values: Doubles, series: Series) -> bool:
@@ -126,8 +163,8 @@ def _groups(units: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
     return (rows for rows in groups if len(rows) >= 20)
 
 
-def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubles]:
-    """For each variable, the parts that it was the first to show, and all that is to be taken from it."""
+def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], dict[int, Doubles]]:
+    """For each variable, the parts that it was the first to show, and the terms to take from it, if any."""
     rows = values.shape[1]
     room = min(rows // 6, MOST_SHARED_TERMS)
     shared = np.full((1, rows), rows**-0.5)
@@ -152,14 +189,14 @@ def _backgrounds(values: Doubles, clock: Clock) -> tuple[list[list[Part]], Doubl
             break
     companions = clock.companions([part for own in parts for part in own])
     shared = extended(shared, companions)[: max(len(shared), room)]
-    backgrounds = np.zeros_like(values)
+    bases = {}
     for variable, own in enumerate(values):
         basis = (extended(shared, private[variable]) if variable in private else shared)[1:]
         weights = basis @ own
         # A fit to nothing but noise would only blur the ties and the floor of a variable that needs none.
         if weights @ weights > own.var() * (len(basis) + 3 * math.sqrt(2 * len(basis))):
-            backgrounds[variable] = weights @ basis
-    return parts, backgrounds
+            bases[variable] = basis
+    return parts, bases
 
 
 def _slow_mixtures(values: Doubles) -> Iterator[tuple[Doubles, Doubles]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whyso.discovery.gaps import confirmed, filled
-from whyso.discovery.lingam import LiNGAM, _judge_by_noise
+from whyso.discovery.lingam import LiNGAM, judge_by_noise
 from whyso.discovery.method import Finding, Task
 from whyso.discovery.orienting import EVIDENCE, orient
 from whyso.discovery.unmixing.model import ORDERINGS, LinearModel, pruned
@@ -46,7 +46,7 @@ class VARLiNGAM(LiNGAM):
         standard = standardised(np.array([column.numbers for column in filled(task).columns]))
         model = self.fit(standard, task)
         task.advance(1)
-        finding = orient(confirmed(model.parents, task, score_of), task.rules, _judge_by_noise(standard))
+        finding = orient(confirmed(model.parents, task, score_of), task.rules, judge_by_noise(standard))
         if task.share < 1:
             return finding
         noises = standardised(standard[:size] - model.coefficients[:, :size].T @ standard)

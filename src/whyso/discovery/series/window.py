@@ -43,7 +43,7 @@ def pose_series(
     widest = _widest(trial.series, method)
     problem = trial.pose(widest, seed)
     arrows = search(judge, problem, 0, seed, run, False).main.arrows
-    found = [problem.origin(cause)[1] for cause, _ in arrows]
+    found = [lag for cause, _ in arrows if (lag := problem.origin(cause)[1]) <= widest]
     chosen = max([1, *found, *(edge.lag for edge in (links.edges if links else ()))])
     problem = SeriesPoser(series, method, known, links).pose(chosen, seed)
     reason = "ran out of time" if run.stopped else "found no link with a longer lag"

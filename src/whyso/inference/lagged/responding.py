@@ -20,6 +20,8 @@ from whyso.tables.table import Column
 PATHS = 4000
 REPLICATE_PATHS = 200
 FEWEST_REPLICATES = 20
+STRETCHES = 20
+"""Of time. Histories that lie close together are alike, so only whole stretches count as independent."""
 _ROOMY_CELLS = 2**22
 
 
@@ -64,7 +66,8 @@ class Trial:
         size = (self.steps + dynamics.depth) * sum(own.noise_width for own in self.fitted.values())
         count = int(np.clip(_ROOMY_CELLS // size, REPLICATE_PATHS, PATHS))
         evenly = np.linspace(0, len(dynamics.histories), count, endpoint=False).astype(np.intp)
-        cases = dynamics.cases(rng.permutation(dynamics.histories[evenly]), self.steps, self.schedule, rng)
+        order = rng.permutation(count)
+        cases = dynamics.cases(dynamics.histories[evenly[order]], self.steps, self.schedule, rng)
         watch = Watch(dynamics)
         for step in range(self.steps):
             dynamics.advance(cases, step, self.schedule, self.fitted, {})
@@ -74,7 +77,9 @@ class Trial:
         differences, failure = self._differences(pairs, self.reached)
         if failure:
             raise explosion(*failure)
-        change, error = differences.mean(axis=2), differences.std(axis=2) / count**0.5
+        # A curved response depends on the histories, and the data hold only a sample of those.
+        stretches = [differences[..., own].mean(axis=2) for own in np.array_split(order.argsort(), STRETCHES)]
+        change, error = differences.mean(axis=2), np.std(stretches, axis=0, ddof=1) / STRETCHES**0.5
         moves = self._replicated(cases, run) - differences[..., :REPLICATE_PATHS].mean(axis=2)
         low, high = _band(moves + error * rng.standard_normal(moves.shape), level)
         notes = self._unseen(pairs, watch)

@@ -1,6 +1,5 @@
 """A lagged model in the model file: the series, and beside it the steps, units and backgrounds."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ from whyso.inference.evaluation.fits import Fits
 from whyso.inference.lagged.background import Background
 from whyso.inference.lagged.dynamics import Dynamics
 from whyso.inference.lagged.model import LaggedModel
+from whyso.inference.model import is_bif
 from whyso.inference.saving import Saved, check_mechanisms, read_parts, unpacked, write_model
 from whyso.runtime.errors import OptionError
 from whyso.runtime.files import PathLike
@@ -15,7 +15,7 @@ from whyso.tables.timeline import Series
 
 
 def write_lagged(dynamics: Dynamics, notes: tuple[str, ...], path: PathLike) -> None:
-    if str(os.fspath(path)).lower().endswith((".bif", ".bif.gz")):
+    if is_bif(path):
         raise OptionError("BIF cannot hold lags. Save the model as .whyso.")
     series, fits = dynamics.series, dynamics.fits
     saved = Saved(dynamics.graph, Fits(series.table, fits.seed, fits.choices, fits.fitted), notes)
