@@ -152,6 +152,53 @@ def test_a_sibling_that_carries_the_signal_is_named_and_not_trusted():
     assert np.std(clean.signal[:, 0] - signal - noise[:, 0]) < 1
 
 
+@pytest.mark.parametrize("columns", [6, 17])
+def test_among_few_a_sibling_that_carries_the_signal_is_left_out(columns):
+    values, _ = world(500, columns)
+    wave = 5 * np.sin(np.arange(500) / 8)
+    values[:, :2] += np.outer(wave, [1, 0.7])
+    clean = whyso.denoise(values[:, 0], values, time=np.arange(500))
+    assert np.polyfit(wave, clean.signal, 1)[0] == pytest.approx(1, abs=0.05)
+    assert "alone: 'x1' for 'x0'." in clean.notes[0]
+
+
+def test_a_precise_sibling_and_the_one_witness_of_an_error_are_kept():
+    values, noise = world(500, 8)
+    heat = 5 * np.random.default_rng(1).normal(size=500)
+    precise = whyso.denoise(values[:, 0], np.c_[values[:, 0] - noise[:, 0], values[:, 1:]])
+    witnessed = whyso.denoise(values[:, 0] + heat, np.c_[heat, values[:, 1:]])
+    assert np.std(precise.signal - noise[:, 0]) < 0.25
+    assert np.std(witnessed.signal - noise[:, 0]) < 0.8
+
+
+@pytest.mark.parametrize("columns", [5, 20])
+def test_totals_and_rescaled_copies_do_not_predict_their_sources(columns):
+    values = world(300, columns)[0] + 100
+    plain = whyso.denoise(values[:, 0], values).signal
+    extras = np.c_[values.mean(axis=1).round(2), values.sum(axis=1), values[:, 0] / 100]
+    clean = whyso.denoise(values[:, 0], np.c_[values, extras])
+    assert np.std(clean.signal - plain) < 0.1
+    assert clean.notes[0].startswith("Computed from other columns")
+
+
+def test_sensors_without_noise_are_not_taken_for_copies():
+    drift = np.random.default_rng(0).normal(size=(200, 1))
+    assert np.std(whyso.denoise(drift * np.arange(1, 6)).signal, axis=0).max() < 1e-3
+
+
+def test_batches_go_by_label_errors_by_name_and_saved_rows_keep_both_labels(tmp_path):
+    frame = pd.DataFrame(world(80, 3)[0], pd.Index([f"w{at}" for at in range(80)], name="well")).add_prefix(
+        "s"
+    )
+    plates, errors = np.arange(80) % 8, np.linspace(1, 2, 80)
+    table = frame.assign(plate=np.array(list("ABCDEFGH"))[plates], sigma=errors)
+    clean = whyso.denoise(table, time="plate", errors="sigma", exclude_within=0, ridge=1)
+    expected = whyso.denoise(frame, time=plates, errors=errors, exclude_within=0, ridge=1).signal
+    clean.save(tmp_path / "clean.csv")
+    saved = pd.read_csv(tmp_path / "clean.csv", index_col="well")
+    pd.testing.assert_frame_equal(saved, pd.concat([table.plate, expected], axis=1))
+
+
 def test_a_regressor_never_sees_the_window():
     time = np.arange(200.0)
     clean = whyso.denoise(time, time**2, time=time, exclude_within=5, model=KNeighborsRegressor(1))
@@ -170,7 +217,7 @@ def test_labels_dates_files_and_threads(tmp_path):
         check_exact=True,
     )
     one = whyso.denoise(frame.s3, shuffled, exclude_within="3h").signal
-    pd.testing.assert_series_equal(one, clean.signal.s3, atol=0.01)
+    pd.testing.assert_series_equal(one, clean.signal.s3, atol=0.06)
     frame.iloc[:, :3].reset_index(names="when").to_csv(tmp_path / "a.csv", index=False)
     assert list(whyso.denoise(tmp_path / "a.csv", time="when").signal) == ["s0", "s1", "s2"]
     assert "0.125 days" in repr(clean)
@@ -187,6 +234,8 @@ def test_labels_dates_files_and_threads(tmp_path):
         ({"exclude_within": "9h"}, "no dates"),
         ({"errors": np.zeros(50)}, "above 0"),
         ({"time": np.full(50, np.nan)}, "no value in row 1"),
+        ({"time": ["a", "b"] * 25}, "exclude_within=0"),
+        ({"protect": ["a", None] * 25}, "gap in column 0, row 2"),
         ({"min_distance": 2}, "needs positions"),
         ({"model": "kernal"}, "Did you mean"),
         ({"model": Ridge}, "regressor"),

@@ -81,6 +81,24 @@ def test_units_order_gaps_and_outliers_do_not_matter():
 def test_flux_about_zero_keeps_its_unit():
     found = whyso.transits(TIME, 1e6 * (PLANET + NOISE - 1))
     assert list(found.depth) == pytest.approx([3000], rel=0.05)
+    assert "ppm" not in repr(found)
+    assert f" {found.depth[0]:.0f} ± " in repr(found)
+
+
+def test_dates_and_astropy_units_are_converted_to_days():
+    from astropy import units
+    from astropy.time import Time
+
+    time, flux = TIME[:400], (PLANET + NOISE)[:400]
+    dates = pd.Timestamp("1858-11-17") + pd.to_timedelta(time + 59000, "D")
+    for given, start in (
+        (pd.Series(dates.astype(str)), 59000),
+        (24 * time * units.hour, 0),
+        (Time(time + 2459000, format="jd"), 2459000),
+    ):
+        assert list(whyso.transits(given, flux).epoch - start) == pytest.approx([101], abs=0.01)
+    with pytest.raises(whyso.DataError, match="magnitudes"):
+        whyso.transits(time, flux * units.mag)
 
 
 def test_errors_are_weights():
@@ -126,6 +144,7 @@ def test_a_search_that_runs_out_of_time_says_so():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ((".",), "star's own file first"),
         ((TIME,), "needs the flux"),
         ((TIME, PLANET[1:]), "one length"),
         ((TIME[:9], PLANET[:9]), "there are 9"),

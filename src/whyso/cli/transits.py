@@ -60,7 +60,9 @@ def transits(
     if curve and not is_fits(file):
         raise whyso.OptionError(f"--curve needs a FITS file; {file} is a table.")
     named = [name for name in (time, flux, errors) if name]
-    data: Any = file if is_fits(file) else reading.read(file, named if time and flux else None)
+    data: Any = (
+        file if is_fits(file) or file.is_dir() else reading.read(file, named if time and flux else None)
+    )
     found = whyso.transits(
         data,
         flux,

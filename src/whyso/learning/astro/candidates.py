@@ -17,13 +17,14 @@ from whyso.learning.astro.search import Measured
 from whyso.runtime.files import PathLike
 
 _COLUMNS = ["period", "epoch", "duration", "depth", "snr", "depth_error", "transits"]
-_HEADER = ("period (days)", "epoch", "duration (hours)", "depth (ppm)", "snr", "transits")
+_HEADER = ("period (days)", "epoch", "duration (hours)", "depth{}", "snr", "transits")
 
 
 class _Evidence(NamedTuple):
     found: Sequence[Measured]
     time: Numbers
     flux: Numbers
+    is_relative: bool
 
 
 class Transits(pd.DataFrame):
@@ -48,7 +49,7 @@ class Transits(pd.DataFrame):
 
     def plot(self) -> Any:  # type: ignore[override]
         """A matplotlib figure of the light curve, and of the curve folded on each candidate."""
-        found, time, flux = self._evidence
+        found, time, flux, _ = self._evidence
         curve = self.light_curve
         panels = curve.panels() if curve else [Panel("", time, flux)]
         marks = [np.abs(own.dip.offsets(panels[-1].time)) < own.dip.duration / 2 for own in found]
@@ -62,12 +63,12 @@ class Transits(pd.DataFrame):
         save(self, path)
 
     def __repr__(self) -> str:
-        table = "" if self.empty else aligned_table(_HEADER, self._rows())
+        table = "" if self.empty else aligned_table(self._header(), self._rows())
         return "\n\n".join(filter(None, [self._opening(), table, self._closing()]))
 
     def _repr_html_(self) -> str:
         first, last = (f"<pre>{html.escape(text)}</pre>" for text in (self._opening(), self._closing()))
-        return first + ("" if self.empty else html_table(_HEADER, self._rows())) + last
+        return first + ("" if self.empty else html_table(self._header(), self._rows())) + last
 
     def _verdict(self) -> str:
         count = f"{len(self) or 'No'} candidate{'s' * (len(self) != 1)}"
@@ -80,13 +81,17 @@ class Transits(pd.DataFrame):
     def _closing(self) -> str:
         return "\n".join(visible(f"Note: {note}") for note in self.notes)
 
+    def _header(self) -> list[str]:
+        return [name.format(" (ppm)" * self._evidence.is_relative) for name in _HEADER]
+
     def _rows(self) -> list[list[str]]:
+        is_relative = self._evidence.is_relative
         return [
             [
                 "single dip" if np.isnan(period) else f"{period:.5f}",
                 f"{epoch:.4f}",
                 f"{24 * duration:.2f}",
-                f"{1e6 * depth:,.0f} ± {1e6 * error:,.0f}",
+                f"{1e6 * depth:,.0f} ± {1e6 * error:,.0f}" if is_relative else f"{depth:.4g} ± {error:.2g}",
                 f"{snr:.1f}",
                 f"{count:.0f}",
             ]
@@ -98,6 +103,7 @@ def tabulated(
     found: Sequence[Measured],
     time: Numbers,
     flux: Numbers,
+    is_relative: bool,
     curve: LightCurve | None,
     threshold: float,
     notes: Sequence[str],
@@ -106,7 +112,7 @@ def tabulated(
     rows = [(*own.dip[:3], own.depth, own.snr, own.depth / own.snr, own.transits) for own in found]
     table = Transits(pd.DataFrame(rows, columns=_COLUMNS, dtype=float).astype({"transits": int}))
     table.notes, table.threshold, table.light_curve = tuple(notes), threshold, curve
-    table._evidence = _Evidence(found, time, flux)
+    table._evidence = _Evidence(found, time, flux, is_relative)
     return table
 
 

@@ -1,7 +1,9 @@
 """The search for transits, from whatever form the light curve comes in."""
 
 import math
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,11 @@ from whyso.runtime.errors import DataError, OptionError, positive_number, sugges
 from whyso.runtime.files import PathLike
 from whyso.runtime.running import Run
 from whyso.tables.checking import named_cells
+from whyso.tables.moments import readings
 from whyso.tables.names import listing
+from whyso.tables.sources import as_cells
+
+_DATES = "The times are dates, so epochs are Modified Julian Dates."
 
 
 def transits(
@@ -52,6 +58,10 @@ def transits(
     longest = math.inf if max_period is None else positive_number("max_period", max_period)
     if longest <= shortest:
         raise OptionError(f"max_period must be above min_period, {shortest:g}; got {longest:g}.")
+    if isinstance(t, str | os.PathLike) and os.path.isdir(t):
+        raise OptionError(
+            f"{t} is a folder. Name the star's own file first, and then the folder of the others."
+        )
     if is_fits(t):
         t = light_curve(t, siblings, seed=seed)
     elif siblings:
@@ -59,8 +69,9 @@ def transits(
             "siblings go with a FITS file. For a table, clean the flux with whyso.denoise first."
         )
     curve = t if isinstance(t, LightCurve) else None
+    remarks: list[str] = []
     if curve is None:
-        columns = _columns(t, time, flux, errors)
+        columns = _columns(t, time, flux, errors, remarks)
     elif any(option is not None for option in (time, flux, errors)):
         raise OptionError("A FITS file or light curve has its own time, flux and errors; leave them out.")
     else:
@@ -81,11 +92,14 @@ def transits(
         found = [own for own in search.measure(is_relative) if own.snr >= threshold]
     if not is_relative:
         found = [own._replace(depth=own.depth * unit, flat=1 + (own.flat - 1) * unit) for own in found]
-    notes = [*(curve.notes if curve else ()), *notes, *search.notes]
-    return tabulated(found, when, values / level if is_relative else values, curve, threshold, notes)
+    notes = [*(curve.notes if curve else ()), *remarks, *notes, *search.notes]
+    shown = values / level if is_relative else values
+    return tabulated(found, when, shown, is_relative, curve, threshold, notes)
 
 
-def _columns(data: Any, time: str | None, flux: Any, errors: Any) -> list[Numbers]:
+def _columns(data: Any, time: str | None, flux: Any, errors: Any, notes: list[str]) -> list[Numbers]:
+    from astropy.units import LogUnit, mag
+
     if flux is not None and not isinstance(flux, str):
         given = {"t": data, "flux": flux, "errors": errors}
     else:
@@ -97,6 +111,12 @@ def _columns(data: Any, time: str | None, flux: Any, errors: Any) -> list[Number
         if len(given) < 2:
             raise OptionError(f"time and flux must name different columns; both are {names[0]!r}.")
         given["the errors"] = table[_named(table, "errors", errors)] if isinstance(errors, str) else errors
+    clock, light, _ = given
+    given[clock] = _days(clock, given[clock], notes)
+    if isinstance(unit := getattr(given[light], "unit", None), LogUnit) or unit == mag:
+        raise DataError(
+            "The flux is in magnitudes, in which a dip points up. Give 10 ** (-0.4 * magnitudes)."
+        )
     when, values, sizes = (_numbers(name, 1.0 if own is None else own) for name, own in given.items())
     if when.ndim != 1 or values.shape != when.shape or sizes.shape not in ((), when.shape):
         shapes = ", ".join(str(own.shape) for own in (when, values, sizes) if own.shape)
@@ -112,6 +132,32 @@ def _named(table: dict[str, Any], role: str, name: str | None) -> str:
         hint = suggestion(match, table) or f" It has {listing(list(table), 12)}."
         raise OptionError(f"The table has no column {match!r}.{hint} Name the right one as {role}.")
     return match
+
+
+def _days(name: str, times: Any, notes: list[str]) -> Any:
+    """Dates and astropy's times and quantities, in days. Plain numbers pass."""
+    from astropy.time import Time, TimeDelta
+    from astropy.units import Quantity, day
+
+    if isinstance(times, Time):
+        is_counted = np.asarray(times.value).dtype.kind == "f" and times.format in (
+            "jd",
+            "mjd",
+            "bkjd",
+            "btjd",
+        )
+        notes += [_DATES] * (not is_counted)
+        return times.value if is_counted else times.mjd
+    if isinstance(times, TimeDelta) or (isinstance(times, Quantity) and times.unit.is_equivalent(day)):
+        return times.to_value(day)
+    with suppress(TypeError, ValueError, DataError):
+        if (kind := np.asarray(times).dtype.kind) in "biufm":
+            return np.asarray(times) / np.timedelta64(1, "D") if kind == "m" else times
+        dates, *others = (reading.times for reading in readings({name: as_cells(name, times)}))
+        if dates.dtype.kind == "M" and not others:
+            notes.append(_DATES)
+            return (dates - np.datetime64("1858-11-17")) / np.timedelta64(1, "D")
+    return times
 
 
 def _numbers(name: str, values: Any) -> Numbers:

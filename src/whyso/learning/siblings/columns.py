@@ -58,6 +58,10 @@ def as_columns(data: Any, role: str, beside: Columns | None = None, *, labels: b
         values, names = np.asarray(values), [f"x{at}" for at in range(values.shape[1])]
     else:
         frame = pd.DataFrame(source).infer_objects()
+        if labels and (gaps := np.argwhere(frame.isna())).size:  # coding would take a gap for a label
+            raise DataError(
+                f"{role} has a gap in column {frame.columns[gaps[0, 1]]!r}, row {gaps[0, 0] + 1:,}."
+            )
         frame = pd.get_dummies(frame) if labels else frame
         names = unique_names([f"x{name}" if isinstance(name, int) else str(name) for name in frame])[0]
         if wrong := [name for name, kind in zip(names, frame.dtypes, strict=True) if kind.kind not in "biuf"]:

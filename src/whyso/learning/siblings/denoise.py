@@ -15,6 +15,12 @@ from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run
 
 _MODELS = {name: name for name in ("auto", "linear", "kernel")}
+_CARRIERS = {
+    True: "Left out a sibling that shares something with the target alone: {}. "
+    "If that is an error and no signal, model='linear' removes it.",
+    False: "One sibling explains far more than the rest: {}. "
+    "If it carries the target's own signal, leave it out or give positions.",
+}
 
 
 @recorded
@@ -35,14 +41,15 @@ def denoise(
     jobs: int | None = None,
     progress: bool | None = None,
     time_limit: float | None = None,
+    cluster: Any = None,
 ) -> Denoised:
     """Half-sibling regression: remove the errors that measurements share, and keep what each does alone.
 
     Args:
         targets: An array (one column, or rows by columns), a frame, a series or a path.
         siblings: Measurements with the same errors and none of the targets' signal; by default, the other
-            targets. Here and in `time` and `protect`, names pick columns out of the targets' table.
-        time: Numbers or dates, in any order; by default, an index of dates.
+            targets. Here and in `time`, `errors` and `protect`, names pick columns out of their table.
+        time: Numbers or dates, in any order; by default, an index of dates. Or the labels of batches.
         exclude_within: Half the width of the window that a row's fit leaves out, in time's units or as
             a span such as "9h". By default 18 steps with `time` (fewer under 720 steps), else the row alone.
         errors: Standard errors of the targets, as one column or one for each.
@@ -54,11 +61,12 @@ def denoise(
         model: "linear" is ridge regression on all the siblings, "kernel" uses curves of their shared
             components, and "auto" chooses for each target by held-out error. Or a scikit-learn regressor.
         ridge: The linear model's penalty, on siblings of unit variance; by default, chosen by held-out error.
+        cluster: A `distributed.Client`, or a scheduler's address, whose workers fit the targets.
     """
     lags = whole_number("autoregressive", autoregressive)
     ridge = None if ridge is None else positive_number("ridge", ridge, or_zero=True)
     model = _checked(model, ridge, lags)
-    with Run(jobs, time_limit) as run, progress_bar("Denoising", progress) as advance:
+    with Run(jobs, time_limit, cluster) as run, progress_bar("Denoising", progress) as advance:
         posed = pose(
             targets,
             siblings,
@@ -99,16 +107,14 @@ def _result(posed: Posed, found: Found) -> Denoised:
         own = fit.systematics - fit.systematics[posed.problem.weights[:, at] > 0].mean()
         systematics[posed.order, posed.usable[at]] += own * posed.scales[at]
         fits[posed.usable[at]] = fit._replace(systematics=np.empty(0))
-    if found.dominant:
+    for is_left_out, wording in _CARRIERS.items():
         pairs = [
             f"{posed.siblings[own]!r} for {names[posed.usable[at]]!r}"
             for at, own in sorted(found.dominant.items())
+            if (at in found.left_out) == is_left_out
         ]
         more = f", and {len(pairs) - 5:,} more" * (len(pairs) > 5)
-        notes.append(
-            f"One sibling explains far more than the rest: {', '.join(pairs[:5])}{more}. "
-            "If it carries the target's own signal, leave it out or give positions."
-        )
+        notes += [wording.format(", ".join(pairs[:5]) + more)] * bool(pairs)
     if empty := int(np.sum(np.isnan(posed.problem.siblings).all(axis=1) & posed.problem.weights.any(axis=1))):
         notes.append(
             f"Rows in which no sibling has a value are predicted from the rows around: {empty:,} in all."

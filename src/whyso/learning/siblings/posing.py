@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from whyso.learning.siblings.carriers import derived
 from whyso.learning.siblings.columns import Columns, as_columns, loaded, named
 from whyso.learning.siblings.problem import Floats, Places, Problem
 from whyso.learning.siblings.timing import Timing, timing
@@ -43,7 +44,7 @@ def pose(
     lags: int = 0,
     seed: int = 0,
 ) -> Posed:
-    own, other, time, protect = _separated(targets, siblings, time, protect)
+    own, other, time, protect, errors = _separated(targets, siblings, time, protect, errors)
     rows = len(own.values)
     if rows * (len(own.names) + len(other.names)) > MOST_CELLS:
         raise LimitError(f"Targets and siblings may hold {MOST_CELLS:,} cells together. Split them by time.")
@@ -53,13 +54,13 @@ def pose(
     values, scales = _standardised(np.where(weights > 0, own.values[order], np.nan))
     predictors, sizes = _standardised(other.values[order])
     notes: list[str] = []
-    varying = np.flatnonzero(sizes)
-    if len(varying) < len(sizes):
+    if not sizes.all():
         constant = [other.names[at] for at in np.flatnonzero(sizes == 0)]
         notes += [f"Left out siblings that do not vary: {listing(constant, 5)}."] * (other is not own)
-        predictors = predictors[:, varying]
-    bars = _copies(own, other) | _neighbours(positions, min_distance, own, other, notes)
-    bars = bars[:, varying]
+    bars = derived(own, other, notes) | _neighbours(positions, min_distance, own, other, notes)
+    varying = np.flatnonzero((sizes > 0) & ~bars.all(axis=0))
+    if len(varying) < len(sizes):
+        predictors, bars = predictors[:, varying], bars[:, varying]
     usable = _usable(own.names, (weights > 0).sum(axis=0), scales, ~bars.all(axis=1), notes)
     weights = weights[:, usable]
     problem = Problem(
@@ -79,10 +80,13 @@ def pose(
     )
 
 
-def _separated(targets: Any, siblings: Any, time: Any, protect: Any) -> tuple[Columns, Columns, Any, Any]:
+def _separated(
+    targets: Any, siblings: Any, time: Any, protect: Any, errors: Any
+) -> tuple[Columns, Columns, Any, Any, Any]:
     """Columns of the targets' table that are named for another part are no targets."""
     table = loaded(targets, "targets")
-    parts = {"siblings": None if siblings is targets else siblings, "time": time, "protect": protect}
+    siblings = None if siblings is targets else siblings
+    parts = {"siblings": siblings, "time": time, "protect": protect, "errors": errors}
     taken = []
     for role, given in parts.items():
         if (names := named(table, given, role)) is not None:
@@ -92,7 +96,7 @@ def _separated(targets: Any, siblings: Any, time: Any, protect: Any) -> tuple[Co
     other = own if parts["siblings"] is None else as_columns(parts["siblings"], "siblings", own)
     if parts["time"] is None and isinstance(getattr(table, "index", None), pd.DatetimeIndex):
         parts["time"] = table.index
-    return own, other, parts["time"], parts["protect"]
+    return own, other, parts["time"], parts["protect"], parts["errors"]
 
 
 def _standardised(values: Floats) -> tuple[Floats, Floats]:
@@ -141,18 +145,6 @@ def _protected(protect: Any, targets: Columns) -> Floats:
         raise DataError(f"protect has a gap in column {causes.names[gaps[0, 1]]!r}, row {gaps[0, 0] + 1:,}.")
     directions, sizes, _ = np.linalg.svd(_standardised(causes.values.copy())[0], full_matrices=False)
     return np.hstack([ones, directions[:, sizes > 1e-8 * sizes[0]] * np.sqrt(len(ones))])
-
-
-def _copies(targets: Columns, siblings: Columns) -> np.typing.NDArray[np.bool_]:
-    """Which siblings equal a target wherever both have a value."""
-    bars = np.zeros((len(targets.names), len(siblings.names)), dtype=bool)
-    sample = np.unique(np.linspace(0, len(targets.values) - 1, 12).astype(int))
-    few = siblings.values[sample]
-    for at, column in enumerate(targets.values.T):
-        for other in np.flatnonzero(~(np.abs(few - column[sample, None]) > 0).any(axis=0)):
-            differences = siblings.values[:, other] - column
-            bars[at, other] = (differences == 0).any() and not (np.abs(differences) > 0).any()
-    return bars
 
 
 def _neighbours(
@@ -205,7 +197,7 @@ def _usable(names: list[str], counts: Places, scales: Floats, helped: Any, notes
     for reason, passes in (
         (f"fewer than {LEAST_ROWS} values", counts >= LEAST_ROWS),
         ("no variation", scales > 0),
-        ("no sibling that varies and is neither a copy nor a neighbour", helped),
+        ("no sibling that varies and is neither tied to it by arithmetic nor a neighbour", helped),
     ):
         if failed := [names[at] for at in np.flatnonzero(usable & ~passes)]:
             reasons.append(f"{listing(failed, 5)}, with {reason}")

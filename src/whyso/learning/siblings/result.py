@@ -16,6 +16,7 @@ from whyso.learning.siblings.problem import Fit, Floats
 from whyso.learning.siblings.timing import Timing
 from whyso.runtime.errors import OptionError, suggestion
 from whyso.runtime.files import PathLike, write_bytes
+from whyso.tables.names import unique_names
 from whyso.tables.writing import write_table
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet")
@@ -103,8 +104,7 @@ class Denoised:
 
         ending = check_ending(path)
         if ending in TABLE_ENDINGS:
-            signal = self._targets.values - self._systematics
-            write_table(pd.DataFrame(signal, columns=self._targets.names), path)
+            write_table(self._labelled_signal(), path)
         elif ending == ".html":
             self.report(path)
         elif ending == ".json":
@@ -123,10 +123,27 @@ class Denoised:
         parts = "\n".join([first, html_table(_HEADER, self._rows()), *last])
         return f'<div class="tex2jax_ignore mathjax_ignore">\n{parts}\n</div>'
 
+    def _labelled_signal(self) -> pd.DataFrame:
+        """The signal after the columns that tell its rows apart."""
+        source, time = self._targets.source, self._timing.given
+        index = getattr(source, "index", None)
+        labels = []
+        if index is not None and not index.equals(pd.RangeIndex(len(source))):
+            labels = [(own.name or "row", own) for own in map(index.get_level_values, range(index.nlevels))]
+        if time is not None and not any(own.equals(pd.Index(time)) for _, own in labels):
+            labels.append((getattr(time, "name", None) or "time", pd.Index(time)))
+        signal = (self._targets.values - self._systematics).T
+        names = unique_names([*self._targets.names, *(str(name) for name, _ in labels)])[0]
+        return pd.DataFrame(
+            dict(zip(names[len(signal) :], (own for _, own in labels), strict=True))
+            | dict(zip(names, signal, strict=False))
+        )
+
     def _headline(self) -> str:
         rows, count = self._systematics.shape
         width = f"{self.exclude_within:.4g} {self._timing.unit or 'in time'}"
-        left_out = f"all within {width} of it" if self.exclude_within else "that row"
+        alone = "that row" if self._timing.given is None else "all rows of the same time"
+        left_out = f"all within {width} of it" if self.exclude_within else alone
         return (
             f"Removed shared errors from {count:,} target{'s' * (count > 1)} of {rows:,} rows. Each row was "
             f"predicted by a fit that left out {left_out}."

@@ -1,6 +1,7 @@
 """When each row was measured, and how wide a window is left out."""
 
 from datetime import timedelta
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,32 +22,44 @@ class Timing(NamedTuple):
     """Dates are days since the first."""
     reach: float
     unit: str
+    given: Any = None
+    """The time as the user wrote it, row for row with the targets."""
 
 
 def timing(time: Any, exclude_within: Any, targets: Columns) -> Timing:
     if time is None:
         times, unit = np.arange(len(targets.values), dtype=float), "rows"
     else:
-        times, unit = _times(time, targets)
+        time = _column(time, targets)
+        times, unit = _times(time, may_be_labels=isinstance(exclude_within, Real) and exclude_within == 0)
     if exclude_within is not None:
-        return Timing(times, _reach(exclude_within, unit), unit)
+        return Timing(times, _reach(exclude_within, unit), unit, time)
     steps = np.diff(np.unique(times))
     if time is None or not len(steps):
-        return Timing(times, 0.0, unit)
-    return Timing(times, float(np.median(steps)) * (min(_STEPS, len(steps) // 40) + 0.5), unit)
+        return Timing(times, 0.0, unit, time)
+    return Timing(times, float(np.median(steps)) * (min(_STEPS, len(steps) // 40) + 0.5), unit, time)
 
 
-def _times(time: Any, targets: Columns) -> tuple[Floats, str]:
+def _column(time: Any, targets: Columns) -> Any:
     column = time if isinstance(time, pd.Index) else loaded(time, "time")
     if column.ndim == 0 or column.size != len(column):
         raise DataError(f"time must be one column; got shape {column.shape}.")
     column = aligned(column, "time", targets)
     column = column.iloc[:, 0] if isinstance(column, pd.DataFrame) else column
-    column = column.ravel() if isinstance(column, np.ndarray) else column
+    return column.flatten() if isinstance(column, np.ndarray) else column.copy()
+
+
+def _times(column: Any, may_be_labels: bool) -> tuple[Floats, str]:
     if column.dtype.kind in "iufm":
         found = np.asarray(column, dtype=None if column.dtype.kind == "m" else float)
     else:
-        found, *others = (reading.times for reading in readings({"time": as_cells("time", column)}))
+        try:
+            found, *others = (reading.times for reading in readings({"time": as_cells("time", column)}))
+        except DataError as error:
+            if not may_be_labels:
+                raise DataError(f"{error} The labels of batches need exclude_within=0.") from None
+            codes = pd.factorize(column, sort=True)[0]
+            found, others = np.where(codes < 0, np.nan, codes), []
         if others:
             raise DataError("The day and the month could swap in time. Write dates as 2024-12-31.")
     if (unknown := np.flatnonzero(~np.isfinite(found))).size:

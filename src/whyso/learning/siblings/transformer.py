@@ -44,6 +44,7 @@ class HalfSibling(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         siblings = everyone if self.siblings is None else self._places("siblings", self.siblings)
         rest = everyone if self.siblings is None else np.setdiff1d(everyone, siblings)
         targets = rest if self.targets is None else self._places("targets", self.targets)
+        targets = targets if len(targets) or self.targets is not None else everyone
         posed = pose(
             values[:, targets], values[:, siblings], exclude_within=self.exclude_within, seed=self.seed
         )
