@@ -71,6 +71,10 @@ def test_files(tmp_path):
     assert read(tmp_path, "known.csv", table) == expected
 
 
+def test_a_files_name_may_give_the_rule(tmp_path):
+    assert read(tmp_path, "forbidden.csv", "cause,effect\na,b\n") == Knowledge(forbidden=[("a", "b")])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

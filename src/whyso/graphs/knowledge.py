@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyso.graphs import formats
@@ -185,7 +186,7 @@ def _from_file(path: PathLike, columns: Columns | None) -> Knowledge:
             case ".json":
                 return _from_fields(formats.parse_json(text))
             case ".csv" | ".tsv":
-                return _from_edge_list(text)
+                return _from_edge_list(text, Path(path).stem.casefold())
         check_length(text)
         if tetrad_knowledge.OPENING.match(text):
             return Knowledge(*tetrad_knowledge.read(text, columns))
@@ -240,10 +241,10 @@ def _from_fields(fields: Mapping[str, Any]) -> Knowledge:
     return Knowledge(**fields)
 
 
-def _from_edge_list(text: str) -> Knowledge:
+def _from_edge_list(text: str, name: str) -> Knowledge:
     edges: dict[str, list[Edge]] = {"required": [], "forbidden": []}
     for line, edge, row in formats.parse_edge_list(text):
-        rules = _rules_in(row)
+        rules = _rules_in(row) or edges.keys() & {name}
         if len(rules) != 1:
             raise KnowledgeError(
                 f"Line {line}: Is {edge} required or forbidden? "
