@@ -1,10 +1,10 @@
 """The result of checking a diagram."""
 
-import html
 import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from whyso.display.notebook import block, paragraphs
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.edges import Edge, spell
 from whyso.graphs.graph import Graph
@@ -90,12 +90,8 @@ class Check:
         return "\n\n".join(filter(None, [findings, table, notes]))
 
     def _repr_html_(self) -> str:
-        findings, notes = (
-            "".join(f"<p>{html.escape(visible(line))}</p>\n" for line in lines)
-            for lines in (self._findings(), self._notes())
-        )
         table = html_table(_HEADER, self._worst()) if self._worst() else ""
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{findings}{table}\n{notes}</div>'
+        return block(paragraphs(self._findings()), table, paragraphs(self._notes()))
 
     def _findings(self) -> list[str]:
         rejected, count = sum(row.rejected for row in self.implications), len(self.implications)

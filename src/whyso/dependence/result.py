@@ -1,10 +1,10 @@
 """The result of a hypothesis test."""
 
-import html
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from whyso.display.notebook import preformatted
 from whyso.display.text import visible
 
 _EVIDENCE = ((0.001, "Very strong"), (0.01, "Strong"), (0.05, "Moderate"), (0.1, "Weak"))
@@ -40,8 +40,7 @@ class TestResult:
         return "\n".join(map(visible, [*lines, *(f"Note: {note}" for note in self.notes)]))
 
     def _repr_html_(self) -> str:
-        text = html.escape(repr(self))
-        return f'<pre class="tex2jax_ignore mathjax_ignore" style="white-space: pre-wrap">{text}</pre>'
+        return preformatted(repr(self))
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "notes": list(self.notes)}

@@ -4,6 +4,9 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
+"""Classes that keep notebooks from reading two dollar signs in a name as mathematics."""
+
 _NUMBER = re.compile(r"[-+−]?\d[\d,]*(\.\d+)?(e[-+]?\d+)?%?")
 
 
@@ -40,9 +43,8 @@ def html_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> st
         )
         return f"<tr>{''.join(inner)}</tr>\n"
 
-    # The classes keep notebooks from reading two dollar signs in a name as mathematics.
     return (
-        '<table class="tex2jax_ignore mathjax_ignore">\n'
+        f'<table class="{NO_MATHS}">\n'
         f"<thead>\n{row('th', head)}</thead>\n"
         f"<tbody>\n{''.join(row('td', cells) for cells in body)}</tbody>\n"
         "</table>"

@@ -1,6 +1,5 @@
 """The answer to a query."""
 
-import html
 import json
 import math
 from collections.abc import Callable, Iterable
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from whyso.display.notebook import block, paragraphs
 from whyso.display.text import visible
 
 if TYPE_CHECKING:
@@ -75,8 +75,7 @@ class Answer:
         return "\n".join(map(visible, self._lines()))
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{html.escape(visible(line))}</p>\n" for line in self._lines())
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{lines}</div>'
+        return block(paragraphs(self._lines()))
 
     def _lines(self) -> list[str]:
         return [*self._findings(), *(f"Note: {note}" for note in self.notes)]

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from whyso.display.notebook import block
 from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.formats import ending
@@ -105,10 +106,8 @@ class Direction:
 
     def _repr_html_(self) -> str:
         headline, *remarks = map(html.escape, [self._headline(), *self._remarks()])
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{headline}</b></p>\n'
-            f"{html_table(_HEADER, self._table())}\n<p>{'<br>'.join(remarks)}</p></div>"
-        )
+        table = html_table(_HEADER, self._table())
+        return block(f"<p><b>{headline}</b></p>\n", table, f"<p>{'<br>'.join(remarks)}</p>")
 
     def _worded(self, verdict: str) -> str:
         x, y = self.names

@@ -1,6 +1,5 @@
 """An effect: its answer, what it rests on, and its tables and pictures."""
 
-import html
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from whyso.display.notebook import block, paragraphs
 from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.edges import spell
@@ -161,12 +161,8 @@ class Effect(Answer):
         return "\n\n".join(filter(None, [findings, table, notes]))
 
     def _repr_html_(self) -> str:
-        findings, notes = (
-            "".join(f"<p>{html.escape(visible(line))}</p>\n" for line in lines)
-            for lines in (self._findings(), [f"Note: {note}" for note in self.notes])
-        )
         table = html_table(_HEADER, self._table()) if self._table() else ""
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{findings}{table}{notes}</div>'
+        return block(paragraphs(self._findings()), table, paragraphs(f"Note: {note}" for note in self.notes))
 
     def _findings(self) -> list[str]:
         contrast, name = self._details.contrast, self.strategy.name

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from whyso.display.notebook import block
 from whyso.display.text import visible
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
@@ -156,9 +157,8 @@ class Identification:
         return "\n\n".join("\n".join(map(visible, lines)) for lines in self._paragraphs())
 
     def _repr_html_(self) -> str:
-        paragraphs = ("<br>".join(html.escape(visible(line)) for line in own) for own in self._paragraphs())
-        body = "".join(f"<p>{paragraph}</p>\n" for paragraph in paragraphs)
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}</div>'
+        joined = ("<br>".join(html.escape(visible(line)) for line in own) for own in self._paragraphs())
+        return block(*(f"<p>{paragraph}</p>\n" for paragraph in joined))
 
     @property
     def _with_experiments(self) -> bool:
