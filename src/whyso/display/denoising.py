@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, figure_content, short, styled
+from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, new_figure, short, styled
 
 _MOST_ROWS = 12
 
@@ -18,12 +18,10 @@ class Curve(NamedTuple):
 
 def denoising_figure(times: Numbers, label: str, curves: Sequence[Curve], total: int) -> Any:
     """A matplotlib figure with a row for each curve. Notebooks show it even without pyplot."""
-    from matplotlib.figure import Figure
-
     shown, order = curves[:_MOST_ROWS], np.argsort(times, kind="stable")
     dots = {"ls": "", "marker": ".", "ms": 2 if len(times) > 500 else 4, "mew": 0, "rasterized": True}
     with styled():
-        figure = Figure(figsize=(11, 1.9 * len(shown) + 1), layout="constrained")
+        figure = new_figure(11, 1.9 * len(shown) + 1)
         panels = figure.subplots(len(shown), 2, sharex=True, squeeze=False)
         for (before, after), (name, values, systematics) in zip(panels, shown, strict=True):
             level = np.nansum(values) / max(np.isfinite(values).sum(), 1)
@@ -38,5 +36,4 @@ def denoising_figure(times: Numbers, label: str, curves: Sequence[Curve], total:
         panels[0, 1].set_title(f"After{more}", loc="left", fontweight="bold")
         panels[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, markerscale=4)
         figure.supxlabel(label, fontsize="medium")
-    figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
     return figure

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, figure_content, short, styled, wrapped
+from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, new_figure, short, styled, wrapped
 
 _MOST_COVARIATES = 25
 _BALANCED = 0.1
@@ -97,16 +97,13 @@ class Intervals(NamedTuple):
 
 def effect_figure(title: str, panels: Sequence[Panel]) -> Any:
     """A matplotlib figure. Notebooks show it even without pyplot."""
-    from matplotlib.figure import Figure
-
     across, down = min(len(panels), 2), (len(panels) + 1) // 2
     height = max(4.0, 1.8 + 0.22 * max(panel.lines for panel in panels))
     with styled():
-        figure = Figure(figsize=(6 * across, height * down), layout="constrained")
+        figure = new_figure(6 * across, height * down)
         figure.suptitle(wrapped(title, 55 * across), fontweight="bold")
         for place, panel in enumerate(panels, 1):
             panel.draw(figure.add_subplot(down, across, place))
-    figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
     return figure
 
 

@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.display.plotting import DOTS, LINE, MUTED, Numbers, figure_content, short, styled, wrapped
+from whyso.display.plotting import (
+    DOTS,
+    LINE,
+    MUTED,
+    Numbers,
+    figure_content,
+    new_figure,
+    short,
+    styled,
+    wrapped,
+)
 
 
 class Axis(NamedTuple):
@@ -44,10 +54,8 @@ _CAPTION = "Under the true cause, the lower panel tends to keep one shape from l
 
 def fits_picture(title: str, sides: Sequence[Side], format: str) -> bytes:
     """The content of an "svg" or "png" file."""
-    from matplotlib.figure import Figure
-
     with styled():
-        figure = Figure(figsize=(5.5 * len(sides), 7.5), layout="constrained")
+        figure = new_figure(5.5 * len(sides), 7.5)
         figure.suptitle(wrapped(title, 90), fontweight="bold")
         figure.supxlabel(_CAPTION, fontsize="medium", color=MUTED)
         grid = figure.subplots(2, len(sides), sharex="col", squeeze=False)

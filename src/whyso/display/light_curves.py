@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whyso.display.plotting import DOTS, LINE, Numbers, figure_content, styled, wrapped
+from whyso.display.plotting import DOTS, LINE, Numbers, new_figure, styled, wrapped
 
 _ACROSS = 3
 
@@ -36,12 +36,10 @@ class Panel(NamedTuple):
 
 def curve_figure(title: str, clock: str, curves: Sequence[Panel], folds: Sequence[Panel]) -> Any:
     """A matplotlib figure. Notebooks show it even without pyplot."""
-    from matplotlib.figure import Figure
-
     across = max(min(len(folds), _ACROSS), 1)
     down = len(curves) + -(-len(folds) // across)
     with styled():
-        figure = Figure(figsize=(10, 2.5 * down + 0.5), layout="constrained")
+        figure = new_figure(10, 2.5 * down + 0.5)
         figure.suptitle(wrapped(title, 100), fontweight="bold")
         figure.supylabel("Relative flux", fontsize="medium")
         grid = figure.add_gridspec(down, across)
@@ -50,5 +48,4 @@ def curve_figure(title: str, clock: str, curves: Sequence[Panel], folds: Sequenc
             panel.draw(figure.add_subplot(grid[row, :]), label, "Predicted from other stars")
         for place, panel in enumerate(folds, len(curves) * across):
             panel.draw(figure.add_subplot(grid[place]), "Hours from mid-transit", "")
-    figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
     return figure

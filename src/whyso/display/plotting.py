@@ -34,6 +34,15 @@ def styled() -> Iterator[None]:
         yield
 
 
+def new_figure(width: float, height: float) -> Any:
+    """A blank figure, sized in inches, that shows in a notebook without pyplot. Call it under `styled`."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
+    return figure
+
+
 def figure_content(figure: Any, format: str) -> bytes:
     """The content of an "svg" or "png" file."""
     content = io.BytesIO()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.display.plotting import DOTS, MUTED, Numbers, figure_content, short, styled, wrapped
+from whyso.display.plotting import DOTS, MUTED, Numbers, new_figure, short, styled, wrapped
 
 _MOST_PANELS = 24
 
@@ -35,18 +35,15 @@ class Course(NamedTuple):
 
 def response_figure(title: str, courses: Sequence[Course], level: float) -> Any:
     """A matplotlib figure. Notebooks show it even without pyplot."""
-    from matplotlib.figure import Figure
-
     shown = courses[:_MOST_PANELS]
     across = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 4
     down = -(-len(shown) // across)
     more = f" ({len(shown)} of {len(courses)} variables)" * (len(shown) < len(courses))
     with styled():
-        figure = Figure(figsize=(max(3.8 * across, 5.5), 2.6 * down + 0.9), layout="constrained")
+        figure = new_figure(max(3.8 * across, 5.5), 2.6 * down + 0.9)
         figure.suptitle(wrapped(title + more, max(40 * across, 55)), fontweight="bold")
         figure.supxlabel("Steps since the intervention began", fontsize="medium")
         figure.supylabel(f"Mean change, with a {100 * level:g}% band", fontsize="medium")
         for place, course in enumerate(shown, 1):
             course.draw(figure.add_subplot(down, across, place))
-    figure._repr_png_ = lambda: figure_content(figure, "png")  # type: ignore[attr-defined]
     return figure
