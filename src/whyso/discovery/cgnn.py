@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from whyso.discovery.auto import Auto
-from whyso.discovery.cgnn_climb import DECISIVE, Climb, Terrain
-from whyso.discovery.cgnn_start import survey
 from whyso.discovery.gaps import filled
+from whyso.discovery.generative.climb import DECISIVE, Climb, Terrain
+from whyso.discovery.generative.start import survey
 from whyso.discovery.method import Finding, Method, Plan, Task
 from whyso.discovery.pairwise import Pairwise, orient_surest_first
 from whyso.discovery.rules import Rules
@@ -23,7 +23,7 @@ from whyso.runtime.running import Stopped
 from whyso.tables.table import Table
 
 if TYPE_CHECKING:
-    from whyso.discovery.cgnn_generator import Generator
+    from whyso.discovery.generative.generator import Generator
     from whyso.neural.duels import Referee
 
 TOGETHER = 16
@@ -134,7 +134,7 @@ class CGNN(Method):
         self, main: Finding, restarts: Sequence[Finding], table: Table, rules: Rules, seed: int
     ) -> "Generator":
         """It follows the vote, which `discover` repeats, and the main climb where the vote is open."""
-        from whyso.discovery.cgnn_generator import Generator
+        from whyso.discovery.generative.generator import Generator
 
         agreed = vote(main, restarts, rules, table.names, self.kind).agreed
         scores = {link: 1.0 if link in main.arrows | main.half_arrows else -1.0 for link in agreed.links}

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from whyso.discovery.auto import MOST_PARENTS, Auto
-from whyso.discovery.cgnn_climb import PAIR_WEIGHT, TRUST, Terrain
+from whyso.discovery.generative.climb import PAIR_WEIGHT, TRUST, Terrain
 from whyso.discovery.method import Finding, Task
 from whyso.discovery.pairwise import Pairwise
 from whyso.discovery.rules import pairs_in
