@@ -5,7 +5,7 @@ import pytest
 
 from tests.graphs.worlds import arrows, colliders, members, orientations, random_dag, with_links
 from whyso import Graph, GraphError
-from whyso.graphs.equivalence import essential_edges, meek_closure
+from whyso.graphs.equivalence import PartlyDirected, essential_edges
 
 
 def numbered(pairs):
@@ -36,7 +36,9 @@ def test_essential_edges_are_those_common_to_every_equivalent_dag():
     ids=["rule 1", "rule 2", "rule 3", "rule 4"],
 )
 def test_each_of_meeks_rules(given, links):
-    assert meek_closure(4, given, links) == (given | {(0, 1)}, links - {(0, 1)})
+    graph = PartlyDirected(4, given, links)
+    graph.close()
+    assert graph.edges() == (given | {(0, 1)}, links - {(0, 1)})
 
 
 def test_members_of_any_partly_directed_graph_match_enumeration():

@@ -14,7 +14,7 @@ from whyso.graphs.edges import Edge
 from whyso.pairs.explaining import MOST_LEVELS, explain
 from whyso.pairs.page import MOST_POINTS, caption_of, chart_of
 from whyso.pairs.pair import Pair
-from whyso.regression.effects import TERMS, Variable, _terms
+from whyso.regression.effects import TERMS, Variable, term_columns
 from whyso.tables.table import Column, Table
 
 if TYPE_CHECKING:
@@ -145,7 +145,7 @@ def _without(effect: Column, cause: Column, others: Sequence[Column]) -> Column:
     """Partial residuals: the effect less the others' part in an additive fit, as for the edge's sign."""
     most = int(np.clip(len(effect.values) // (10 * (len(others) + 1)), 1, TERMS))
     own, *rest = (
-        _terms(Variable(column.numbers, column.kind == "numeric" or column.ordered), most)
+        term_columns(Variable(column.numbers, column.kind == "numeric" or column.ordered), most)
         for column in (cause, *others)
     )
     design = np.hstack([own, *rest])

@@ -26,16 +26,6 @@ def essential_edges(
     return graph.edges()
 
 
-def meek_closure(size: int, arrows: Iterable[Pair], links: Iterable[Pair]) -> tuple[set[Pair], set[Pair]]:
-    """The arrows and links once Meek's four rules have oriented all they can.
-
-    The rules presume that some dag fits. Where tests conflict, ask `PartlyDirected.extension` first.
-    """
-    graph = PartlyDirected(size, arrows, links)
-    graph.close()
-    return graph.edges()
-
-
 class PartlyDirected:
     """A mutable graph of arrows and links. Its members orient the links with no cycle and no new collider."""
 

@@ -32,7 +32,7 @@ def describe_effect(target: Variable, predictor: Variable, others: Sequence[Vari
         return Effect("", float("nan"))
     rows, most = int(complete.sum()), int(np.clip(complete.sum() // (10 * (len(others) + 1)), 1, TERMS))
     outcome, own, *rest = (
-        _terms(variable._replace(values=variable.values[complete]), most)
+        term_columns(variable._replace(values=variable.values[complete]), most)
         for variable in (target, predictor, *others)
     )
     if not outcome.size or not own.size:
@@ -53,7 +53,7 @@ def describe_effect(target: Variable, predictor: Variable, others: Sequence[Vari
     return Effect("~" if abs(trend) < MONOTONE else "+" if trend > 0 else "-", strength)
 
 
-def _terms(variable: Variable, most: int) -> Doubles:
+def term_columns(variable: Variable, most: int) -> Doubles:
     """A column for each term. Normal scores lead, so that a few outliers cannot decide a sign."""
     if not variable.ordered:
         distinct, codes = np.unique(variable.values, return_inverse=True)
