@@ -2,14 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Json, Reading, Seed, check_outputs, report
-
-_AS_FOUND = Reading()
+from whyso.cli.options import AS_FOUND, Jobs, Json, Progress, Reading, Seed, check_outputs, report
 
 
 def advise(
@@ -28,9 +23,9 @@ def advise(
     out: Path | None = None,
     time_limit: float | None = None,
     seed: Seed = 0,
-    jobs: int | None = None,
-    progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None,
-    reading: Reading = _AS_FOUND,
+    jobs: Jobs = None,
+    progress: Progress = None,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Say which features are causes and which effects of a target, what has shifted, and what follows.
 
@@ -46,8 +41,6 @@ def advise(
         alpha: The false discovery rate among the mechanisms said to have changed.
         out: Write the result as .json.
         time_limit: Seconds of searching after which to go on with the best graph so far.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     inputs = [path for path in (file, new, graph, knowledge) if path is not None]
     check_outputs([out], inputs)

@@ -1,19 +1,24 @@
 """The commands that fit a model and put questions to it."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 import whyso
-from whyso.cli.options import Json, Reading, Seed, check_outputs, report, show
+from whyso.cli.options import (
+    AS_FOUND,
+    Hidden,
+    Jobs,
+    Json,
+    Progress,
+    Reading,
+    Seed,
+    Time,
+    Unit,
+    check_outputs,
+    report,
+    show,
+)
 
-Hidden = Annotated[tuple[str, ...], Parameter(show_default=False)]
-Progress = Annotated[bool | None, Parameter(negative="--no-progress")]
-Time = Annotated[str | None, Parameter(help="In a series, the column that tells the time.")]
-Unit = Annotated[str | None, Parameter(help="In a series, the column that tells units or runs apart.")]
-
-_AS_FOUND = Reading()
 _MODEL_ENDINGS = (".whyso", ".bif", ".bif.gz")
 
 
@@ -29,9 +34,9 @@ def ask(
     json: Json = False,
     out: Path | None = None,
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Answer a query: what is seen, what happens if, or what would have happened.
 
@@ -43,12 +48,10 @@ def ask(
         level: The confidence of the interval.
         hidden: A node of the diagram that was not measured. Repeat it for more.
         out: Write the answer as .json.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     check_outputs([out], [file, graph])
     is_model = file.name.lower().endswith(_MODEL_ENDINGS)
-    if is_model and (graph is not None or hidden or seed or reading != _AS_FOUND):
+    if is_model and (graph is not None or hidden or seed or reading != AS_FOUND):
         raise whyso.OptionError(
             f"{file} is a model, which has its own graph and rows. "
             "Leave out --graph, --hidden, --seed and the options for reading a table."
@@ -72,9 +75,9 @@ def fit(
     unit: Unit = None,
     json: Json = False,
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Fit a diagram to a table, to save as a model for `whyso ask` or `whyso respond`.
 
@@ -83,8 +86,6 @@ def fit(
         graph: The diagram, as a file or as text.
         out: Write the model as .whyso, which holds the fitted rows too, or as .bif.
         hidden: A node of the diagram that was not measured. Repeat it for more.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     check_outputs([out], [file, graph])
     if out is not None and not out.name.lower().endswith(_MODEL_ENDINGS):

@@ -7,9 +7,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, report, show
+from whyso.cli.options import (
+    AS_FOUND,
+    Cluster,
+    Jobs,
+    Json,
+    Progress,
+    Reading,
+    Seed,
+    check_outputs,
+    report,
+    show,
+)
 
-_AS_FOUND = Reading()
 _OfMethod = Parameter(group="Tuning the method")
 _OfSeries = Parameter(group="Time series")
 
@@ -33,8 +43,8 @@ def discover(
     resamples: int = 16,
     time_limit: float | None = None,
     seed: Seed = 0,
-    jobs: int | None = None,
-    progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None,
+    jobs: Jobs = None,
+    progress: Progress = None,
     cluster: Cluster = None,
     penalty: Annotated[float | None, _OfMethod] = None,
     rows: Annotated[int | None, _OfMethod] = None,
@@ -46,7 +56,7 @@ def discover(
     algorithm: Annotated[str | None, _OfMethod] = None,
     neighbours: Annotated[int | None, _OfMethod] = None,
     refine: Annotated[bool | None, _OfMethod] = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Find what causes what in a table.
 
@@ -66,8 +76,6 @@ def discover(
             pcmci+ or var-lingam.
         resamples: Searches on half the rows, which give the confidence. 0 for none.
         time_limit: Seconds after which to return the best so far.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
         penalty: Higher values give sparser graphs.
         rows: For auto: the most rows that one search reads.
         score: For boss: linear, spline or categorical.

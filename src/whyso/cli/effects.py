@@ -6,12 +6,20 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Hidden, Progress
-from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import (
+    AS_FOUND,
+    Cluster,
+    Hidden,
+    Jobs,
+    Json,
+    Progress,
+    Reading,
+    Seed,
+    check_outputs,
+    show,
+)
 
 Names = Annotated[tuple[str, ...], Parameter(show_default=False, consume_multiple=True)]
-
-_AS_FOUND = Reading()
 
 
 def effect(
@@ -38,11 +46,11 @@ def effect(
     out: Path | None = None,
     plot: str | None = None,
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
     time_limit: float | None = None,
     cluster: Cluster = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Estimate the effect of a treatment on an outcome.
 
@@ -66,8 +74,6 @@ def effect(
         hidden: A node of the diagram that was not measured. Repeat it for more.
         out: Write .json, a report as .html, each row's effect as .csv, or a picture as .png or .svg.
         plot: Which picture: overlap, balance, dose-response or subgroups. By default, all that apply.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which to fall back on linear learners.
     """
     from whyso.graphs.graph import as_graph

@@ -14,6 +14,14 @@ from whyso.runtime.files import write_bytes
 
 Json = Annotated[bool, Parameter(help="Print the result as JSON, for programs.")]
 Seed = Annotated[int, Parameter(help="Fixes everything random.")]
+Jobs = Annotated[int | None, Parameter(help="Threads to use; all cores by default.")]
+Progress = Annotated[
+    bool | None,
+    Parameter(negative="--no-progress", help="Show a bar on standard error; by default, on a terminal."),
+]
+Hidden = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Time = Annotated[str | None, Parameter(help="In a series, the column that tells the time.")]
+Unit = Annotated[str | None, Parameter(help="In a series, the column that tells units or runs apart.")]
 Cluster = Annotated[
     str | None, Parameter(metavar="ADDRESS", help="A Dask scheduler whose workers share the work.")
 ]
@@ -59,6 +67,10 @@ class Reading:
             sheet=self.sheet,
             only=only,
         )
+
+
+AS_FOUND = Reading()
+"""No option given, so everything about the file is detected."""
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None] = ()) -> None:

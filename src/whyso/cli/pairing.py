@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Cluster, Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import AS_FOUND, Cluster, Jobs, Json, Progress, Reading, Seed, check_outputs, show
 from whyso.display.text import aligned_table
 from whyso.runtime.errors import suggestion
 from whyso.runtime.files import write_bytes
@@ -17,9 +17,7 @@ from whyso.runtime.files import write_bytes
 if TYPE_CHECKING:
     from whyso.pairs.result import Direction
 
-_AS_FOUND = Reading()
 _OfBatch = Parameter(group="For a ChaLearn file")
-_Progress = Annotated[bool | None, Parameter(negative="--no-progress")]
 
 
 def pair(
@@ -35,10 +33,10 @@ def pair(
     seed: Seed = 0,
     kinds: Annotated[Path | None, _OfBatch] = None,
     time_limit: Annotated[float | None, _OfBatch] = None,
-    jobs: Annotated[int | None, _OfBatch] = None,
-    progress: Annotated[_Progress, _OfBatch] = None,
+    jobs: Annotated[Jobs, _OfBatch] = None,
+    progress: Annotated[Progress, _OfBatch] = None,
     cluster: Annotated[Cluster, _OfBatch] = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Tell which of two columns causes the other.
 
@@ -51,8 +49,6 @@ def pair(
         out: Write .json, a report as .html, or a picture of both fits as .png or .svg. Repeat it for several.
         kinds: The file of the columns' types.
         time_limit: Seconds after which the remaining pairs are left undecided.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     from whyso.pairs.chalearn import holds_pairs
     from whyso.pairs.result import check_ending
@@ -62,7 +58,7 @@ def pair(
     check_outputs(out, [file, model, kinds])
     chosen = method if model is None else whyso.PairClassifier.load(model)
     if kinds is not None or holds_pairs(file):
-        if x is not None or reading != _AS_FOUND or any(path.suffix.lower() != ".json" for path in out):
+        if x is not None or reading != AS_FOUND or any(path.suffix.lower() != ".json" for path in out):
             raise whyso.OptionError(
                 "A ChaLearn file takes no column names or reading options, and its --out must be .json."
             )
@@ -96,8 +92,8 @@ def train_pairs(
     model: Path | None = None,
     from_scratch: bool = False,
     seed: Seed = 0,
-    jobs: int | None = None,
-    progress: _Progress = None,
+    jobs: Jobs = None,
+    progress: Progress = None,
 ) -> None:
     """Fine-tune the pair classifier on pairs whose relation is known.
 
@@ -108,8 +104,6 @@ def train_pairs(
         kinds: SampleID, A type and B type: Numerical, Categorical or Binary.
         model: Start from this saved classifier, and not from whyso's own.
         from_scratch: Learn from these pairs alone. That takes thousands of them.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     if out.suffix.lower() != ".npz":
         raise whyso.OptionError(f"A classifier can be saved only as .npz; got {str(out)!r}.")

@@ -7,10 +7,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Progress, Time, Unit, fitted
-from whyso.cli.options import Json, Reading, Seed, check_outputs, show
-
-_AS_FOUND = Reading()
+from whyso.cli.asking import fitted
+from whyso.cli.options import AS_FOUND, Jobs, Json, Progress, Reading, Seed, Time, Unit, check_outputs, show
 
 
 def respond(
@@ -27,9 +25,9 @@ def respond(
     json: Json = False,
     out: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Show how each series responds to an intervention over the following steps.
 
@@ -41,8 +39,6 @@ def respond(
         duration: For how many steps the intervention acts.
         level: The confidence of the band.
         out: Write .json, the table as .csv, or a picture as .png or .svg. Repeat it for several.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     from whyso.inference.lagged.response import check_ending
 
@@ -51,7 +47,7 @@ def respond(
         check_ending(path)
     running: dict[str, Any] = {"seed": seed, "jobs": jobs, "progress": progress}
     if file.suffix.lower() == ".whyso":
-        if graph or time or unit or reading != _AS_FOUND:
+        if graph or time or unit or reading != AS_FOUND:
             raise whyso.OptionError(
                 f"{file} is a model, which has its own graph and rows. "
                 "Leave out --graph, --time, --unit and the options for reading a table."

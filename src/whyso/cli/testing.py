@@ -6,9 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Json, Reading, Seed, check_outputs, report
-
-_AS_FOUND = Reading()
+from whyso.cli.options import AS_FOUND, Jobs, Json, Progress, Reading, Seed, check_outputs, report
 
 
 def independence(
@@ -23,7 +21,7 @@ def independence(
     json: Json = False,
     out: Path | None = None,
     seed: Seed = 0,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Test whether two columns are independent, given others.
 
@@ -55,9 +53,9 @@ def check(
     out: Path | None = None,
     time_limit: float | None = None,
     seed: Seed = 0,
-    jobs: int | None = None,
-    progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None,
-    reading: Reading = _AS_FOUND,
+    jobs: Jobs = None,
+    progress: Progress = None,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Test a causal diagram against a table, and name the links that are probably wrong.
 
@@ -69,8 +67,6 @@ def check(
         relabellings: Copies with the names shuffled, to compare the diagram with. 0 for none.
         out: Write the result as .json.
         time_limit: Seconds after which to return what was found so far.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
     """
     from whyso.graphs.graph import as_graph
 

@@ -6,10 +6,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Progress
-from whyso.cli.options import Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import AS_FOUND, Jobs, Json, Progress, Reading, Seed, check_outputs, show
 
-_AS_FOUND = Reading()
 _Files = Annotated[tuple[Path, ...], Parameter(show_default=False)]
 
 
@@ -28,10 +26,10 @@ def transits(
     out: _Files = (),
     curve: _Files = (),
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
     time_limit: float | None = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Search a star's light for the transits of planets, and for single dips.
 
@@ -47,8 +45,6 @@ def transits(
         max_candidates: The search ends after this many.
         out: Write the candidates as .csv or .json, or a picture as .png or .svg. Repeat it for several.
         curve: Write a FITS file's cleaned light curve, in the same formats.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
         time_limit: Seconds after which the candidates found so far are returned.
     """
     from whyso.learning.astro.missions import is_fits
