@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from whyso.inference.effects.covariates import Covariates, Singles
-from whyso.inference.effects.crossfitting import Indices, Task, deal_folds
+from whyso.inference.effects.crossfitting import Indices, Task, check_weights, deal_folds
 from whyso.inference.effects.learners.chances import Chances, fit_chances
 from whyso.inference.effects.learners.surfaces import Surface, fit_surface
 from whyso.inference.estimate import Estimate
@@ -82,8 +82,7 @@ class Assignment:
         """The treatment has no gaps, weights are above 0, and clusters are numbered from 0."""
         rows = len(treatment.values)
         arms, places = _arms(treatment, clusters)
-        if weights is not None and not np.all(np.isfinite(weights) & (weights > 0)):
-            raise DataError("Every weight must be a number above 0.")
+        check_weights(weights)
         encoded = Covariates.of(covariates, rows)
         folds = deal_folds(places, seed, clusters)
         task = Task.of(encoded.matrix, places, weights=weights, clusters=clusters, folds=folds, seed=seed)

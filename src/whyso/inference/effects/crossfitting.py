@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from whyso.inference.effects.covariates import Singles
 from whyso.inference.reweighting import Doubles
+from whyso.runtime.errors import DataError
 
 Indices = NDArray[np.intp]
 
@@ -89,6 +90,11 @@ class Task:
 def in_proportion(weights: Doubles, size: int) -> Indices:
     """So many rows, each repeated in proportion to its weight."""
     return np.asarray(np.cumsum(weights).searchsorted((np.arange(size) + 0.5) * weights.sum() / size))
+
+
+def check_weights(weights: Doubles | None) -> None:
+    if weights is not None and not np.all(np.isfinite(weights) & (weights > 0)):
+        raise DataError("Every weight must be a number above 0.")
 
 
 def deal_folds(strata: Indices, seed: int, clusters: Indices | None = None) -> Indices:

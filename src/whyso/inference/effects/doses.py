@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from whyso.inference.effects.adjusting import Mask
 from whyso.inference.effects.covariates import Covariates, Singles
-from whyso.inference.effects.crossfitting import Indices, Task
+from whyso.inference.effects.crossfitting import Indices, Task, check_weights
 from whyso.inference.effects.dose_splines import DoseSpline
 from whyso.inference.effects.learners.surfaces import fit_surface
 from whyso.inference.effects.summaries import fit_scatter, summary_terms
@@ -64,8 +64,7 @@ class Dosing:
         doses, rows = treatment.numbers, len(treatment.values)
         if not (treatment.is_quantity and np.isfinite(doses).all()):
             raise DataError(f"The dose {treatment.name!r} must hold finite numbers, with no gaps.")
-        if weights is not None and not np.all(np.isfinite(weights) & (weights > 0)):
-            raise DataError("Every weight must be a number above 0.")
+        check_weights(weights)
         check_doses(treatment.name, doses, clusters)
         _, places, counts = np.unique(doses, return_inverse=True, return_counts=True)
         encoded, scores = (

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from whyso.inference.mechanisms.contests import beats, held_out
+from whyso.inference.mechanisms.contests import beats, fold_masks, held_out
 from whyso.inference.mechanisms.labels import Labelling
 from whyso.inference.mechanisms.perturbing import prior_stream
 from whyso.inference.mechanisms.ranked import Bracket, Ranked, Support
@@ -140,8 +140,8 @@ class Classifier(Labelling):
 def _out_of_fold(
     learner: Learner, parents: Doubles, values: Doubles, seed: int, folds: int = FOLDS
 ) -> Doubles:
-    fold, predictions = np.random.default_rng(seed).permutation(len(values)) % folds, np.empty(len(values))
-    for held in fold == np.unique(fold)[:, None]:
+    predictions = np.empty(len(values))
+    for held in fold_masks(len(values), folds, seed):
         predictions[held] = learner.fit(parents[:, ~held], values[~held]).predict(parents[:, held])
     return predictions
 
