@@ -14,7 +14,6 @@ from whyso.checking.diagnosis import Repair, Trials, adjusted, relabelled_failur
 from whyso.checking.implications import Claim, Diagram, Link
 from whyso.checking.result import Check, Implication
 from whyso.dependence.catalogue import as_test
-from whyso.dependence.choosing import chosen_columns, is_constant
 from whyso.dependence.contingency import ChiSquare
 from whyso.dependence.testing import Test
 from whyso.graphs.edges import Edge
@@ -22,6 +21,7 @@ from whyso.graphs.graph import Graph, as_graph
 from whyso.runtime.errors import DataError, GraphError, OptionError, positive_number, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped
+from whyso.tables.choosing import chosen_columns, is_constant
 from whyso.tables.names import listing
 from whyso.tables.table import Table
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from whyso.dependence.choosing import is_constant
 from whyso.dependence.null import permutation_p_value, weighted_chi2_tail
 from whyso.dependence.testing import Columns, Outcome, Test, Tester
 from whyso.kernels.features import feature_map
@@ -16,6 +15,7 @@ from whyso.kernels.kernel import Kernel
 from whyso.kernels.mixed import default_kernel
 from whyso.kernels.samples import Floats
 from whyso.runtime.errors import OptionError, whole_number
+from whyso.tables.choosing import is_constant
 from whyso.tables.table import Column, Table
 
 _TOLERANCE = 1e-4

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from whyso.dependence.catalogue import as_test
-from whyso.dependence.choosing import chosen_columns, is_constant, side_by_side
 from whyso.dependence.result import TestResult
 from whyso.dependence.testing import Test
 from whyso.runtime.errors import DataError, OptionError, whole_number
 from whyso.runtime.running import Run
+from whyso.tables.choosing import chosen_columns, is_constant, side_by_side
 from whyso.tables.names import listing
 from whyso.tables.table import Table
 

@@ -10,13 +10,13 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from whyso.dependence.choosing import is_constant, side_by_side
 from whyso.dependence.contingency import Codes, joint_codes
 from whyso.dependence.correlation import Doubles, midranks
 from whyso.dependence.null import permutation_p_value
 from whyso.dependence.testing import Columns, Outcome, Test, Tester
 from whyso.regression.basis import standardised
 from whyso.runtime.errors import whole_number
+from whyso.tables.choosing import is_constant, side_by_side
 from whyso.tables.table import Column, Table
 
 NEIGHBOURHOOD = 8

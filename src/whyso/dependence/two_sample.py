@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from whyso.dependence.choosing import is_constant
 from whyso.dependence.hsic import HSIC, centred_features, covariance_test
 from whyso.dependence.null import permutation_p_value
 from whyso.dependence.result import TestResult
@@ -16,6 +15,7 @@ from whyso.kernels.embedding import gap_notes
 from whyso.kernels.samples import Floats, matching_order, sample_columns
 from whyso.runtime.errors import DataError, choose, whole_number
 from whyso.tables.checking import as_table
+from whyso.tables.choosing import is_constant
 from whyso.tables.names import listing
 from whyso.tables.sources import Cells
 from whyso.tables.table import Table

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from whyso.dependence.choosing import chosen_columns
 from whyso.graphs.formats import ending, parse_json
 from whyso.graphs.graph import Graph, as_graph
 from whyso.graphs.limits import bounded_text
@@ -21,6 +20,7 @@ from whyso.inference.model import Model, observed_factors
 from whyso.runtime.errors import DataError, GraphError, OptionError, WhysoError, suggestion, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped
+from whyso.tables.choosing import chosen_columns
 from whyso.tables.names import listing
 from whyso.tables.table import Table
 from whyso.tables.timeline import Names, as_series

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from whyso.dependence.choosing import chosen_columns
 from whyso.display.pages.origin import recorded
 from whyso.graphs.edges import as_name, spell
 from whyso.inference.answer import Answer
@@ -31,6 +30,7 @@ from whyso.inference.reweighting import Reweighting
 from whyso.runtime.errors import DataError, OptionError, QueryError, choose, positive_number, whole_number
 from whyso.runtime.progress import progress_bar
 from whyso.runtime.running import Run, Stopped, one_blas_thread, open_cluster
+from whyso.tables.choosing import chosen_columns
 from whyso.tables.sources import is_pandas
 from whyso.tables.table import Table
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from whyso.dependence.choosing import chosen_columns
 from whyso.graphs.edges import Edge, as_items, as_name
 from whyso.graphs.graph import Graph
 from whyso.inference.effects.crossfitting import Indices
@@ -19,6 +18,7 @@ from whyso.inference.identification.readings import readings
 from whyso.inference.queries.tree import Event, Potential, Term, Value
 from whyso.inference.reweighting import Doubles
 from whyso.runtime.errors import DataError, GraphError, OptionError, suggestion
+from whyso.tables.choosing import chosen_columns
 from whyso.tables.sources import as_cells, is_pandas, named_columns
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whyso.dependence.choosing import is_constant
 from whyso.inference.effects.adjusting import Adjustment, Mask
 from whyso.inference.effects.doses import Dosing
 from whyso.inference.effects.dosing import DoseResponse
@@ -22,6 +21,7 @@ from whyso.inference.identification.formulas import effect_in
 from whyso.inference.queries.tree import Event, Potential, Term, Value
 from whyso.runtime.errors import DataError
 from whyso.runtime.running import one_blas_thread
+from whyso.tables.choosing import is_constant
 
 _MOST_ARMS = 50
 _ROWS_PER_CELL = 5
