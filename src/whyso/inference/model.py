@@ -1,6 +1,5 @@
 """A causal model: a graph, with a mechanism for each of its variables."""
 
-import html
 import json
 import os
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from whyso.display.notebook import block, paragraphs
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.graph import Graph
 from whyso.graphs.members import one_member
@@ -123,10 +123,9 @@ class Model:
         return "\n\n".join(filter(None, [self._headline(), aligned_table(_HEADER, self._described()), notes]))
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>Note: {html.escape(visible(note))}</p>\n" for note in self.notes)
         table = html_table(_HEADER, self._described())
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{self._headline()}</p>\n{table}\n{notes}</div>'
+        return block(
+            paragraphs([self._headline()]), table, paragraphs(f"Note: {note}" for note in self.notes)
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
