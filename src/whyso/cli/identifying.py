@@ -6,8 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Hidden
-from whyso.cli.options import Json, check_outputs, report, show
+from whyso.cli.options import Hidden, Json, check_outputs, report, show
 
 
 def identify(
