@@ -270,3 +270,12 @@ def test_command_passes_other_columns_through(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["targets"][1]["signal"] == pytest.approx(list(expected.s1))
     assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
     assert main(["denoise", str(tmp_path / "a.csv"), "--targets", "s9"]) == 2
+
+
+def test_command_leaves_codes_as_they_were_written(tmp_path):
+    wells = [f"{at:04}" for at in np.random.default_rng(0).permutation(60)]
+    frame = pd.DataFrame(world(60, 3)[0]).add_prefix("s").assign(well=wells, dose=["0", "1", "10"] * 20)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert main(["denoise", str(tmp_path / "a.csv"), "--ridge=1", f"--out={tmp_path / 'b.csv'}"]) == 0
+    saved = pd.read_csv(tmp_path / "b.csv", dtype=str)
+    assert (list(saved.well), list(saved.dose)) == (wells, list(frame.dose))

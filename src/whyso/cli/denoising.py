@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.asking import Progress
-from whyso.cli.options import Json, Reading, Seed, check_outputs, show
+from whyso.cli.options import Cluster, Json, Progress, Reading, Seed, check_outputs, show
 from whyso.runtime.errors import suggestion
 
 Names = Annotated[tuple[str, ...], Parameter(metavar="NAME", show_default=False, consume_multiple=True)]
@@ -36,6 +35,7 @@ def denoise(
     jobs: int | None = None,
     progress: Progress = None,
     time_limit: float | None = None,
+    cluster: Cluster = None,
     reading: Reading = _AS_FOUND,
 ) -> None:
     """Remove the errors that columns share, and keep what each does alone.
@@ -94,10 +94,13 @@ def denoise(
         jobs=jobs,
         progress=progress,
         time_limit=time_limit,
+        cluster=cluster,
     )
     unused = [name for name in rest if name not in measured]
     notes = [*table.attrs["notes"], *[f"Not used: {listing(unused, 8)}."] * bool(unused), *result.notes]
     result = replace(result, notes=tuple(notes))
+    if set(endings) & set(TABLE_ENDINGS) and len(own) < table.shape[1] and file.is_file():
+        table = _as_written(table, reading.read(file, own))
     for path, ending in zip(out, endings, strict=True):
         if ending in TABLE_ENDINGS:
             write_table(_with_signal(table, result.signal), path)
@@ -123,16 +126,22 @@ def _matching(option: str, patterns: tuple[str, ...], names: list[str]) -> list[
 
 
 def _measurements(table: Any, names: list[str]) -> list[str]:
-    """Columns of numbers, without flags, clocks and row numbers."""
+    """Columns of numbers, without flags, clocks and row numbers. Among fractions, whole numbers are codes."""
     types = table.attrs["types"]
 
     def is_measured(name: str) -> bool:
         column = table[name].dropna()
         if name in types or column.dtype.kind not in "iuf":
             return bool(types.get(name) == "numeric")
-        return bool(column.nunique() > 2 and not column.is_monotonic_increasing)
+        numbers_rows = column.is_unique and is_whole(name) and column.max() - column.min() < len(table)
+        return bool(column.nunique() > 2 and not column.is_monotonic_increasing and not numbers_rows)
 
-    return list(filter(is_measured, names))
+    def is_whole(name: str) -> bool:
+        return name not in types and not (table[name].dropna() % 1).any()
+
+    found = list(filter(is_measured, names))
+    fractions = [name for name in found if not is_whole(name)]
+    return fractions if 2 * len(fractions) >= len(found) else found
 
 
 def _width(text: str | None) -> float | str | None:
@@ -147,6 +156,17 @@ def _places(path: Path) -> Any:
     if table.index.dtype.kind not in "iu":
         return table
     return table.iloc[:, 1:].set_axis(table.iloc[:, 0].astype(str))
+
+
+def _as_written(table: Any, cells: Any) -> Any:
+    """Labels such as NA and codes such as 007 pass through, though reading makes gaps and numbers of them."""
+    from pandas.api.types import is_string_dtype
+
+    texts = [name for name in cells if is_string_dtype(cells[name])]
+    kept = [name for name in texts if is_string_dtype(table[name]) or cells[name].str.match(r"0\d").any()]
+    table = table.copy()
+    table[kept] = cells[kept]
+    return table
 
 
 def _with_signal(table: Any, signal: Any) -> Any:

@@ -24,7 +24,7 @@ class Carrier(NamedTuple):
 def derived(targets: Columns, siblings: Columns, notes: list[str]) -> Flags:
     """By target, the siblings that are copies of it, or are tied to it by arithmetic as a total is."""
     bars = _copies(targets, siblings)
-    is_new = ~bars.any(axis=0)
+    is_new = np.asarray(~bars.any(axis=0))
     places = np.where(is_new, len(bars) + is_new.cumsum() - 1, bars.argmax(axis=0))
     names = [*targets.names, *(name for name, own in zip(siblings.names, is_new, strict=True) if own)]
     if not 2 < len(names) <= _MOST_COLUMNS:
@@ -37,7 +37,7 @@ def derived(targets: Columns, siblings: Columns, notes: list[str]) -> Flags:
     holds = np.eye(len(names))
     for column, parts in reversed(sources.items()):
         holds[column] = holds[parts].any(axis=0)
-    tied = (holds[: len(bars)] @ holds[places].T > 0) & ~bars
+    tied: Flags = (holds[: len(bars)] @ holds[places].T > 0) & ~bars
     if tied.any():
         computed = listing([names[at] for at in sorted(sources)], 5)
         notes.append(f"Computed from other columns, and so no sibling of those: {computed}.")
