@@ -126,3 +126,9 @@ def test_the_command(tmp_path, capsys):
     arguments = ["advise", old, "--target", "ill", "--new", new, "--graph", GRAPH, "--types", "ill=numeric"]
     assert main([*arguments, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["shifts"] == ["covariate shift"]
+
+
+def test_labels_that_only_the_new_table_has_are_named():
+    old, new = (clinic(seed, 100).assign(ill=lambda t: t.ill > 0) for seed in (0, 1))
+    old["ill"], new["ill"] = np.where(old.ill, "yes", "no"), np.where(new.ill, "Yes", "no")
+    assert any("has 'Yes' in 'ill'" in note for note in whyso.advise(old, "ill", new, ROOT).notes)

@@ -94,3 +94,12 @@ def test_a_grid_search_reaches_into_a_wrapped_pipeline(kind):
 def test_bad_input_is_named(model, more, message):
     with pytest.raises(whyso.WhysoError, match=message):
         model.fit(*world(), more)
+
+
+def test_a_dict_of_columns_is_a_table_and_one_class_is_refused():
+    X, y = world()
+    columns = dict(zip("abc", X.T, strict=True))
+    model = CovariateShift().fit(columns, y, X_new=columns)
+    np.testing.assert_allclose(model.predict(columns), CovariateShift().fit(X, y).predict(X))
+    with pytest.raises(whyso.DataError, match="one class"):
+        TargetShift().fit(X, ["a"] * len(X))

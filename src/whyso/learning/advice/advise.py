@@ -10,7 +10,7 @@ from whyso.discovery.result import Discovery
 from whyso.graphs.graph import Graph, as_graph
 from whyso.learning.advice.changes import changes
 from whyso.learning.advice.colliders import are_dependent, without_false_collider
-from whyso.learning.advice.pooling import pooled_tables
+from whyso.learning.advice.pooling import new_labels, pooled_tables
 from whyso.learning.advice.result import Advice
 from whyso.learning.advice.roles import most_undecided_causes, roles, undecided_neighbours, verdict
 from whyso.runtime.errors import DataError, GraphError, OptionError, positive_number, suggestion, whole_number
@@ -101,7 +101,7 @@ def advise(
     if pooled is not None:
         with Run(jobs) as run:
             shifted = changes(pooled, table.rows, diagram, target, alpha, seed, run)
-        notes += shifted.notes
+        notes += [*new_labels(table, pooled), *shifted.notes]
     return Advice(
         target=target,
         verdict=verdict(diagram, target, most),

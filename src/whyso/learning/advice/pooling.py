@@ -36,6 +36,16 @@ def pooled_tables(table: Table, new: Any, target: str) -> Table:
     return Table(tuple(columns))
 
 
+def new_labels(table: Table, pooled: Table) -> list[str]:
+    """Notes on the labels that only the new table has, since a change of spelling passes for a shift."""
+    return [
+        f"Only the new table has {listing(list(map(str, added)), 5)} in {old.name!r}. "
+        "If that is only a change of spelling, mend it first."
+        for old, both in zip(table.columns, pooled.columns, strict=True)
+        if (added := both.categories[len(old.categories) :])
+    ]
+
+
 def _joined(old: Column, new: Column) -> Column:
     if old.kind == "numeric":
         return old.with_values(np.r_[old.values, new.values])

@@ -27,6 +27,8 @@ def as_rows(X: Any) -> Any:
     """A pandas frame, an array or a sparse matrix. Whether its values will do is for the learner to say."""
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
+    elif isinstance(X, dict) and not sparse.issparse(X):
+        X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         return X
     return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
@@ -38,6 +40,7 @@ def take(X: Any, rows: Indices | Flags) -> Any:
 
 def stacked(X: Any, more: Any, name: str) -> Any:
     """X above more rows, in X's form. Frames match by their columns' names."""
+    more = as_rows(more) if isinstance(more, dict) else more
     if not np.shape(more)[:1] or not np.shape(more)[0]:
         raise DataError(f"{name} must be a table with at least one row.")
     more = as_rows(more)

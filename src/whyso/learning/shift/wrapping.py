@@ -105,6 +105,8 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """An unfitted copy of the user's learner, or the default for these rows."""
         if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
             raise DataError("y holds a gap (NaN) or an infinity.")
+        if self.estimator is None and len(pd.unique(y)) < 2 and holds_classes(y):
+            raise DataError("y holds only one class, so there is nothing to learn.")
         return default_learner(X, holds_classes(y)) if self.estimator is None else clone(self.estimator)
 
     def _input(self, X: Any) -> Any:
