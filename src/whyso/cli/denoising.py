@@ -7,11 +7,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import whyso
-from whyso.cli.options import Cluster, Json, Progress, Reading, Seed, check_outputs, show
+from whyso.cli.options import AS_FOUND, Cluster, Jobs, Json, Progress, Reading, Seed, check_outputs, show
 from whyso.runtime.errors import suggestion
 
 Names = Annotated[tuple[str, ...], Parameter(metavar="NAME", show_default=False, consume_multiple=True)]
-_AS_FOUND = Reading()
 
 
 def denoise(
@@ -32,11 +31,11 @@ def denoise(
     json: Json = False,
     out: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     seed: Seed = 0,
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: Progress = None,
     time_limit: float | None = None,
     cluster: Cluster = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
 ) -> None:
     """Remove the errors that columns share, and keep what each does alone.
 
@@ -55,8 +54,6 @@ def denoise(
         ridge: The linear model's penalty; by default, chosen by held-out error.
         out: Write the table with its targets cleaned as .csv, .tsv or .parquet, a picture as .png or .svg,
             a report as .html, or .json. Repeat it for several.
-        jobs: Threads to use; all cores by default.
-        progress: Show a bar on standard error; by default, on a terminal.
         time_limit: Stop after this many seconds, with the targets done so far.
     """
     from dataclasses import replace
