@@ -61,6 +61,10 @@ class Router:
         route = self.route(diagram, term)
         if route is None or self._is_tabular(diagram, route):
             return None
+        # At a dose, the chance of a range is half as precise from yes and no as from the whole distribution.
+        name = route.wanted[0].variable.name
+        if not term.is_expectation and self._is_numeric(route.treatment) and self._is_numeric(name):
+            return None
         sample, outcome = self.cases(route)
         among = sample.meeting(route.conditions) if route.conditions else None
         if among is not None and not among.any():
