@@ -14,6 +14,7 @@ import whyso
 from whyso.cli import (
     advising,
     asking,
+    converting,
     denoising,
     discovering,
     effects,
@@ -41,6 +42,7 @@ for command in (
     pairing.train_pairs,
     testing.check,
     discovering.compare,
+    converting.convert,
     identifying.identify,
     effects.effect,
     asking.ask,
