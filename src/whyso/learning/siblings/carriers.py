@@ -12,6 +12,8 @@ from whyso.tables.relations import confirm
 from whyso.tables.suspects import possible_totals
 
 _MOST_COLUMNS, _SAMPLE_ROWS = 1_000, 2_000
+_MOST_WIDE = 200
+"""Columns, where they outnumber the rows and totals are slow to find."""
 _CLEARLY_MORE, _FAR_MORE = 1.5, 4.0
 
 
@@ -27,7 +29,7 @@ def derived(targets: Columns, siblings: Columns, notes: list[str]) -> Flags:
     is_new = np.asarray(~bars.any(axis=0))
     places = np.where(is_new, len(bars) + is_new.cumsum() - 1, bars.argmax(axis=0))
     names = [*targets.names, *(name for name, own in zip(siblings.names, is_new, strict=True) if own)]
-    if not 2 < len(names) <= _MOST_COLUMNS:
+    if not 2 < len(names) <= (_MOST_COLUMNS if len(names) < len(targets.values) else _MOST_WIDE):
         return bars
     rows = np.linspace(0, len(targets.values) - 1, min(len(targets.values), _SAMPLE_ROWS)).astype(np.intp)
     sources = _sources(np.vstack([targets.values[rows].T, siblings.values[rows][:, is_new].T]), names)
