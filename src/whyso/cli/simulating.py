@@ -38,7 +38,7 @@ def simulate(
 
     Args:
         out: Write the table as .csv, .tsv or .parquet, and print the true graph. Otherwise print the table.
-        truth: Write the true graph as .json, .csv, .txt, .dot, .svg or .png.
+        truth: Write the true graph as .svg, .png or any format of `whyso convert`.
         nodes: Columns in the table.
         rows: Rows in the table.
         mechanism: linear, non-gaussian, additive, interacting, varying-spread, warped, categorical or mixed.

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from whyso.dependence.choosing import chosen_columns, is_constant
 from whyso.discovery.discover import discover
 from whyso.discovery.method import Method
 from whyso.discovery.result import Discovery
@@ -16,6 +15,7 @@ from whyso.learning.advice.roles import most_undecided_causes, roles, undecided_
 from whyso.runtime.errors import DataError, GraphError, OptionError, positive_number, suggestion, whole_number
 from whyso.runtime.running import Run
 from whyso.tables.checking import as_table
+from whyso.tables.choosing import chosen_columns, is_constant
 from whyso.tables.names import listing
 from whyso.tables.table import Table
 
