@@ -1,6 +1,13 @@
+import signal
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell ignores Ctrl-C in its background jobs, and the tests that send it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
