@@ -102,14 +102,14 @@ def sachs_conditions(data):
         folder = data / "graphs" / "sachs_pooled"
         labels = pd.read_csv(folder / "conditions.csv")["condition"]
         header("sachs_pooled", "Errors", "Missing", "Extra", "Reversed", "Unoriented")
-        for name, options in {
-            "Without conditions": {},
-            "Targets inferred": {"experiments": labels},
-            "Targets known": {"experiments": labels, "targets": SACHS_TARGETS},
+        cells = whyso.read(folder / "data.csv")
+        for name, (table, options) in {
+            "Without conditions, rows shuffled": (cells.sample(frac=1, random_state=0), {}),
+            "Without conditions, rows in their blocks": (cells, {}),
+            "Targets inferred": (cells, {"experiments": labels}),
+            "Targets known": (cells, {"experiments": labels, "targets": SACHS_TARGETS}),
         }.items():
-            score = whyso.compare(
-                whyso.discover(folder / "data.csv", resamples=0, **options), folder / "truth.csv"
-            )
+            score = whyso.compare(whyso.discover(table, resamples=0, **options), folder / "truth.csv")
             row(name, score.shd, *map(len, (score.missing, score.extra, score.reversed, score.unoriented)))
 
 

@@ -115,7 +115,7 @@ def test_limits(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "content", [b"plain", gzip.compress(b"abc" * 99)[:-9], gzip.compress(b"")[:10] + b"\7"]
+    "content", [b"plain", gzip.compress(b"abc" * 99, mtime=0)[:-9], gzip.compress(b"", mtime=0)[:10] + b"\7"]
 )
 def test_damaged_gzip(tmp_path, content):
     (tmp_path / "net.bif.gz").write_bytes(content)
