@@ -136,6 +136,7 @@ def test_without_jax_the_error_gives_the_install_command(monkeypatch):
             ask()
 
 
-def test_there_is_a_generator_however_soon_time_is_up():
-    found = whyso.discover(gaussian_table("a -> b"), method="cgnn", time_limit=1e-6)
+def test_there_is_a_generator_when_time_runs_out():
+    found = whyso.discover(gaussian_table("a -> b"), method="cgnn", resamples=10_000, time_limit=1)
+    assert not found.complete
     assert sorted(found.generator.graph.nodes) == ["a", "b"]

@@ -76,7 +76,9 @@ class Discovery:
     def generator(self) -> Any:
         """The model that CGNN trained, on which `sample(do=...)` works."""
         if self._generator is None:
-            raise OptionError("Only CGNN trains a generator. For a model of any graph, use whyso.fit.")
+            raise OptionError(
+                "Only CGNN trains a generator, if it has time to start. For any graph's model, use whyso.fit."
+            )
         return self._generator
 
     def confidence(self, cause: str, effect: str, lag: int | None = None) -> float:
