@@ -33,7 +33,7 @@ class Strategy:
     def __str__(self) -> str:
         covariates = _listed(self.covariates)
         if self.name == "adjustment":
-            return f"adjustment for {covariates or 'nothing'}"
+            return f"adjustment for {covariates}" if covariates else "a comparison that needs no adjustment"
         route = f" through {_listed(self.mediators)}" if self.mediators else ""
         named = f" {_listed(self.instruments)}" if self.instruments else ""
         return f"{self.name}{route}{named}{covariates and f', adjusting for {covariates}'}"
