@@ -84,3 +84,11 @@ def test_bad_input_exits_with_2_and_one_message(run, tmp_path, line, message):
     assert message in printed
     assert printed.count("\n") == 1
     assert (tmp_path / "data.csv").read_bytes() == before
+
+
+def test_finding_a_graph_loads_no_library_that_it_does_not_use():
+    program = (
+        "import sys, whyso; whyso.discover\n"
+        "assert not {'scipy.stats', 'scipy.optimize', 'sklearn', 'matplotlib', 'jax'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from whyso.discovery.method import Finding
 from whyso.discovery.rules import Rules
@@ -120,6 +119,8 @@ def _held(values: NDArray[np.float64], codes: NDArray[np.intp], count: int) -> F
 
 def _remoteness(table: Table, codes: NDArray[np.intp]) -> NDArray[np.float64]:
     """How far each condition's ranks, and their spread, lie from those of the median condition."""
+    from scipy.stats import rankdata
+
     sizes = np.bincount(codes)
     total = np.zeros(len(sizes))
     for column in table.columns:

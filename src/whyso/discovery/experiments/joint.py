@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from whyso.discovery.auto import Auto
 from whyso.discovery.experiments.contexts import Contexts
@@ -65,6 +64,8 @@ def _split(table: Table) -> tuple[Table, NDArray[np.intp]]:
 
 def _ranked_within(table: Table, codes: NDArray[np.intp]) -> Table:
     """Each numeric column as its normal scores within each condition."""
+    from scipy.stats import rankdata
+
     values = np.array([column.values for column in table.columns])
     for condition in np.unique(codes):
         ranks = rankdata(values[:, codes == condition], axis=1, nan_policy="omit")

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len, rfft
-from scipy.ndimage import median_filter
 
 from whyso.regression.vectors import Doubles
 
@@ -144,6 +143,8 @@ class Clock:
         return -0.5 * len(self._following) * math.log(max(gram[0, 0] - explained, 1e-12 * gram[0, 0], 1e-300))
 
     def _season(self, values: Doubles) -> Part | None:
+        from scipy.ndimage import median_filter
+
         if not 8 <= self._length <= 20 * self._rows:
             return None
         size = 2 * next_fast_len(_PADDING * self._length // 2, real=True)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
-from scipy.ndimage import convolve1d
 
 from whyso.discovery.series.backgrounds import Clock, Part, extended
 from whyso.discovery.series.marks import marks
@@ -113,6 +112,8 @@ def _is_running_total(values: Doubles, series: Series) -> bool:
 
 def _grows_by_shares(values: Doubles, series: Series) -> bool:
     """Whether steps are in proportion to a level that changes slowly, as in prices and in most growth."""
+    from scipy.ndimage import convolve1d
+
     if not np.nanmin(values) > 0:
         return False
     seen = np.flatnonzero(~np.isnan(values))

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.optimize import isotonic_regression
 
 from whyso.dependence.null import weighted_chi2_tail
 from whyso.dependence.result import TestResult
@@ -96,6 +95,8 @@ class Distribution:
 
     @cached_property
     def _steps(self) -> tuple[Doubles, Doubles]:
+        from scipy.optimize import isotonic_regression
+
         rows = self.weights != 0
         steps, places = np.unique(self.outcome[rows], return_inverse=True)
         shares = isotonic_regression(np.bincount(places, self.weights[rows]).cumsum()).x.clip(0, 1)

@@ -4,14 +4,17 @@ The noise is h(y) − f(x), where h undoes g. Its mutual information with x is, 
 less the mean of log h'(y). That is minimised with h a rising spline, and what dependence is left is the cost.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.interpolate import BSpline
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from whyso.pairs.classical.additive import dependence
 from whyso.pairs.classical.mixture import responsibilities
 from whyso.regression.vectors import Doubles
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
 
 _PIECES = 8
 _ROWS_PER_PIECE = 25
@@ -20,6 +23,8 @@ _FIRST_NOISE = np.array([[0, 0, 0], [-0.8, 0, 0.8], [-0.6, -0.6, -0.6]])
 
 
 def post_nonlinear_cost(x: Doubles, y: Doubles) -> float:
+    from scipy.optimize import minimize
+
     curves, spline = _orthonormal(_splines(x)(x)), _splines(y)
     # Sums of the later splines rise from 0 to 1, so any positive mix of them is invertible.
     ramps, slopes = (np.cumsum(spline(y, order)[:, :0:-1], axis=1) for order in (0, 1))
@@ -34,8 +39,10 @@ def post_nonlinear_cost(x: Doubles, y: Doubles) -> float:
     return dependence(x, terms @ found.x[: terms.shape[1]])
 
 
-def _splines(values: Doubles) -> BSpline:
+def _splines(values: Doubles) -> "BSpline":
     """All the cubic B-splines with knots at quantiles."""
+    from scipy.interpolate import BSpline
+
     pieces = np.clip(len(values) // _ROWS_PER_PIECE, 1, _PIECES)
     knots = np.pad(np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1))), 3, mode="edge")
     return BSpline(knots, np.eye(len(knots) - 4), 3)
@@ -47,6 +54,8 @@ def _orthonormal(columns: Doubles) -> Doubles:
 
 def _gaussian_rises(unexplained: Doubles, slopes: Doubles) -> Doubles:
     """The weights of the ramps if the noise is standard Gaussian. That has one minimum, so it goes first."""
+    from scipy.optimize import minimize
+
     covariance = unexplained.T @ unexplained / len(slopes) + 1e-10 * np.eye(slopes.shape[1])
 
     def loss(logs: Doubles) -> tuple[float, Doubles]:
