@@ -161,7 +161,7 @@ def test_bad_input_is_named(arguments, message):
 
 
 def test_without_astropy_the_install_command_is_given(monkeypatch):
-    monkeypatch.setattr("whyso.learning.astro.find_spec", lambda name: None)
+    monkeypatch.setattr("whyso.runtime.errors.find_spec", lambda name: None)
     with pytest.raises(whyso.OptionError, match=r'pip install "\.\[astro\]"'):
         whyso.transits(TIME, PLANET)
 

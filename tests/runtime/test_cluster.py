@@ -240,7 +240,7 @@ def test_an_unusable_cluster_is_refused(client, monkeypatch):
             spread(wrong, print, [])
     with socket.socket() as held, pytest.raises(whyso.OptionError, match="must be picklable"):
         spread(client, lambda *_: held, range(2))
-    monkeypatch.setattr(clusters, "find_spec", lambda name: None)
+    monkeypatch.setattr("whyso.runtime.errors.find_spec", lambda name: None)
     with pytest.raises(whyso.OptionError, match=r'pip install "\.\[cluster\]"'):
         spread(client, print, [])
 

@@ -1,20 +1,18 @@
 """A causal model: a graph, with a mechanism for each of its variables."""
 
-import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whyso.display.notebook import block, paragraphs
-from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.graph import Graph
 from whyso.graphs.members import one_member
 from whyso.inference.answer import Answer
 from whyso.inference.asking import answer
+from whyso.inference.describing import DescribedModel
 from whyso.inference.discrete.network import Network
 from whyso.inference.estimate import Span
 from whyso.inference.evaluation.evaluator import Evaluator
@@ -38,15 +36,14 @@ if TYPE_CHECKING:
     from whyso.inference.effects.routing import Router
 
 _MOST_CELLS = 2**28
-_HEADER = ("variable", "kind", "given", "mechanism")
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(DescribedModel):
     """Made by `whyso.fit` or `whyso.load`."""
 
     graph: Graph
-    _fits: Fits = field(repr=False)
+    _fits: Fits
     notes: tuple[str, ...] = ()
 
     @property
@@ -104,29 +101,6 @@ class Model:
             write_bif(self._network(), path)
         else:
             write_model(Saved(self.graph, self._fits, self.notes), path)
-
-    def to_dict(self) -> dict[str, Any]:
-        """A description. `save` keeps the model itself."""
-        described = [dict(zip(_HEADER, row, strict=True)) for row in self._described()]
-        return {
-            "graph": self.graph.to_dict(),
-            "rows": self.rows,
-            "variables": described,
-            "notes": list(self.notes),
-        }
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2)
-
-    def __repr__(self) -> str:
-        notes = "\n".join(f"Note: {visible(note)}" for note in self.notes)
-        return "\n\n".join(filter(None, [self._headline(), aligned_table(_HEADER, self._described()), notes]))
-
-    def _repr_html_(self) -> str:
-        table = html_table(_HEADER, self._described())
-        return block(
-            paragraphs([self._headline()]), table, paragraphs(f"Note: {note}" for note in self.notes)
-        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The evaluator and the router are only caches."""

@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
-from importlib.util import find_spec
 from itertools import cycle
 from pkgutil import resolve_name
 from threading import Lock
 from typing import Any
 
-from whyso.runtime.errors import OptionError, WhysoError
+from whyso.runtime.errors import OptionError, WhysoError, require_extra
 from whyso.runtime.running import Advance, Run, Work
 from whyso.runtime.working import VERSION, Parcel, check_version, packed, work_through
 
@@ -31,8 +30,7 @@ def connected(cluster: Any) -> Iterator["Cluster"]:
     if isinstance(cluster, Cluster):
         yield cluster
         return
-    if find_spec("distributed") is None:
-        raise OptionError('A cluster needs Dask. In a clone of whyso, run: pip install ".[cluster]"')
+    require_extra("cluster", "distributed", "A cluster needs Dask")
     from distributed import Client
 
     if isinstance(cluster, str) and cluster.strip():

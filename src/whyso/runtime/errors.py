@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import TypeVar
 
@@ -51,6 +52,12 @@ def choose(option: str, name: object, choices: Mapping[str, T]) -> T:
             f"{option} must be one of {', '.join(choices)}; got {name!r}.{suggestion(name, choices)}"
         )
     return choices[key]
+
+
+def require_extra(extra: str, module: str, need: str) -> None:
+    """Unless `module` is installed, say what needs it and how to get it."""
+    if find_spec(module) is None:
+        raise OptionError(f'{need}. In a clone of whyso, run: pip install ".[{extra}]"')
 
 
 def whole_number(option: str, value: object, least: int = 0) -> int:

@@ -1,16 +1,14 @@
 """A causal model of a series."""
 
-import html
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.edges import spell
 from whyso.graphs.graph import Graph
+from whyso.inference.describing import DescribedModel
 from whyso.inference.interventions import Shift, changes, decoded
 from whyso.inference.lagged.dynamics import Dynamics
 from whyso.inference.lagged.responding import Trial
@@ -28,15 +26,13 @@ from whyso.tables.names import listing
 if TYPE_CHECKING:
     import pandas as pd
 
-_HEADER = ("variable", "kind", "given", "mechanism")
 
-
-@dataclass(frozen=True, eq=False)
-class LaggedModel:
+@dataclass(frozen=True, eq=False, repr=False)
+class LaggedModel(DescribedModel):
     """Made by `whyso.fit` from a graph with lags, or by `whyso.load`."""
 
     graph: Graph
-    _dynamics: Dynamics = field(repr=False)
+    _dynamics: Dynamics
     notes: tuple[str, ...] = ()
 
     @property
@@ -158,30 +154,6 @@ class LaggedModel:
         from whyso.inference.lagged.saving import write_lagged
 
         write_lagged(self._dynamics, self.notes, path)
-
-    def to_dict(self) -> dict[str, Any]:
-        """A description. `save` keeps the model itself."""
-        described = [dict(zip(_HEADER, row, strict=True)) for row in self._described()]
-        return {
-            "graph": self.graph.to_dict(),
-            "rows": self.rows,
-            "variables": described,
-            "notes": list(self.notes),
-        }
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2)
-
-    def __repr__(self) -> str:
-        notes = "\n".join(f"Note: {visible(note)}" for note in self.notes)
-        return "\n\n".join(filter(None, [self._headline(), aligned_table(_HEADER, self._described()), notes]))
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<p>Note: {html.escape(visible(note))}</p>\n" for note in self.notes)
-        table = html_table(_HEADER, self._described())
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore">\n<p>{self._headline()}</p>\n{table}\n{notes}</div>'
-        )
 
     def _headline(self) -> str:
         return f"A model of {len(self.graph.nodes):,} series, fitted to {self.rows:,} rows."

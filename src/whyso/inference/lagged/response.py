@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from whyso.display.notebook import block
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.formats import ending, write_rows
 from whyso.inference.reweighting import Doubles
@@ -97,7 +98,7 @@ class Response:
             f"<p>{html.escape(visible(line))}</p>" for line in (self._headline(), *self._closing())
         )
         parts = "\n".join([first, *(html_table(*table) for table in self._tables()), *last])
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{parts}\n</div>'
+        return block(f"{parts}\n")
 
     def _rows(self) -> list[tuple[Any, ...]]:
         return [

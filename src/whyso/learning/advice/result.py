@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from whyso.display.notebook import block
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.graphs.graph import Graph
 from whyso.learning.advice.changes import Mechanism
@@ -109,7 +110,7 @@ class Advice:
             for lines in self._paragraphs()
         )
         body = "".join([first, html_table(*self._table()), *last])
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}</div>'
+        return block(body)
 
     def _playing(self, role: str) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features if feature.role == role)

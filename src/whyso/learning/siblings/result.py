@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whyso.display.notebook import block
 from whyso.display.pages.origin import Origin
 from whyso.display.text import aligned_table, html_table, visible
 from whyso.learning.siblings.columns import Columns
@@ -121,7 +122,7 @@ class Denoised:
             f"<p>{html.escape(visible(line))}</p>" for line in (self._headline(), *self._closing())
         )
         parts = "\n".join([first, html_table(_HEADER, self._rows()), *last])
-        return f'<div class="tex2jax_ignore mathjax_ignore">\n{parts}\n</div>'
+        return block(f"{parts}\n")
 
     def _labelled_signal(self) -> pd.DataFrame:
         """The signal after the columns that tell its rows apart."""
